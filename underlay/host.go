@@ -237,3 +237,22 @@ func (h *Host) dropIdle() {
 	}
 	h.idle = nil
 }
+
+// lastBootID returns the boot id at the last login.
+func (h *Host) lastBootID() string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+
+	return h.lastBoot
+}
+
+// startAfresh forgets what was known about the host's links, after a change of its power or its cables.
+func (h *Host) startAfresh(off bool) {
+	h.Reset()
+
+	h.mu.Lock()
+	defer h.mu.Unlock()
+
+	h.off = off
+	h.down = false
+}

@@ -83,10 +83,8 @@ func (h *Host) endBoot(id string) error {
 }
 
 func (h *Host) notePower(on, cut bool) error {
-	h.restart(!on)
-	h.mu.Lock()
-	last := h.lastBoot
-	h.mu.Unlock()
+	h.startAfresh(!on)
+	last := h.lastBootID()
 	if cut {
 		if err := h.endBoot(last); err != nil {
 			return err
@@ -100,14 +98,6 @@ func (h *Host) notePower(on, cut bool) error {
 	})
 }
 
-// restart forgets all that was known about the host's links and spool.
-func (h *Host) restart(off bool) {
-	h.Reset()
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.off, h.down = off, false
-}
-
 // Link cuts or restores one of the host's interfaces.
 func (h *Host) Link(ctx context.Context, link scenarios.Interface, up bool) error {
 	linker, ok := h.lab.store.Drivers[h.Driver].(Linker)
@@ -117,7 +107,7 @@ func (h *Host) Link(ctx context.Context, link scenarios.Interface, up bool) erro
 	if err := linker.Link(ctx, h.lab.sites()[h.Driver], h.Host, link, up); err != nil {
 		return err
 	}
-	h.restart(h.Off())
+	h.startAfresh(h.Off())
 	return nil
 }
 
@@ -204,7 +194,7 @@ func (l *Lab) Revert(ctx context.Context, name string) error {
 		return err
 	}
 	for _, host := range l.Hosts {
-		host.restart(slices.Contains(snapshot.Off, host.Name))
+		host.startAfresh(slices.Contains(snapshot.Off, host.Name))
 	}
 	return l.update(func(state *LabState) {
 		state.Off, state.EndedBoots, state.RevertedTo = snapshot.Off, snapshot.EndedBoots, name

@@ -6,6 +6,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/decode"
 	"github.com/seatrial/seatrial/scenarios"
+	"github.com/seatrial/seatrial/underlay"
 )
 
 // Schema returns the JSON Schema of a scenario after Jinja, ready to be marshalled.
@@ -42,18 +43,42 @@ func (c Catalog) Schema() map[string]any {
 	oneStep := object(step)
 	oneStep["oneOf"] = actions
 
+	driverKeys := c.driverKeys()
+	underlayKeys := properties(grammar["underlay"])
+	maps.Copy(underlayKeys, driverKeys)
+
 	schema := object(properties(grammar["scenario"]))
 	schema["$schema"], schema["title"] = "https://json-schema.org/draft/2020-12/schema", "seatrial scenario"
 	schema["$defs"] = decode.Schema{
 		"steps":    decode.Schema{"type": []string{"array", "null"}, "items": oneStep},
 		"defaults": object(defaults),
-		"underlay": decode.AnyOf(object(properties(grammar["underlay"])), decode.Schema{"type": "string"}),
+		"underlay": decode.AnyOf(object(underlayKeys), decode.Schema{"type": "string"}),
 		"ssh":      decode.SchemaOf(reflect.TypeFor[scenarios.SSH]()),
 		"ironic":   decode.SchemaOf(reflect.TypeFor[scenarios.Ironic]()),
 		"leases":   decode.SchemaOf(reflect.TypeFor[scenarios.Leases]()),
 		"networks": decode.Schema{"type": "object", "additionalProperties": decode.SchemaOf(reflect.TypeFor[scenarios.Network]())},
-		"host":     decode.SchemaOf(reflect.TypeFor[scenarios.Host]()),
+		"host":     decode.SchemaBeside(reflect.TypeFor[scenarios.Host](), driverKeys),
 		"hosts":    decode.ListOf(decode.Ref("host")),
 	}
 	return schema
+}
+
+// driverKeys returns the schema of each driver's own keys, by its name.
+func (c Catalog) driverKeys() decode.Schema {
+	keys := decode.Schema{}
+
+	for name, spec := range underlay.Specs(c.Drivers) {
+		if spec.NewConfig == nil {
+			continue
+		}
+
+		schema := decode.LayerSchema(reflect.TypeOf(spec.NewConfig()).Elem())
+		if spec.Doc != "" {
+			schema["description"] = spec.Doc
+		}
+
+		keys[name] = schema
+	}
+
+	return keys
 }

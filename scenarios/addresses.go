@@ -14,7 +14,7 @@ const (
 	maxInterfaces = 50_000
 )
 
-func (h Host) isCreated() bool { return h.Driver == "sandbox" || h.isVM() }
+func (h Host) isCreated() bool { return h.DriverTraits().Wired }
 
 // pool hands out the addresses of one network.
 type pool struct {
@@ -73,10 +73,6 @@ func (l *loader) settle(u *Underlay) {
 	interfaces := 0
 	for i := range u.Hosts {
 		host := &u.Hosts[i]
-		if host.isVM() {
-			l.settleVM(host)
-		}
-		l.settleMetal(host)
 		if host.isCreated() && len(host.Interfaces) == 0 {
 			for _, name := range names {
 				host.Interfaces = append(host.Interfaces, Interface{Network: name})
@@ -163,12 +159,12 @@ func (l *loader) allocate(host *Host, pools map[string]*pool) {
 		}
 		l.settleRoutes(host, link, pools[link.Network])
 	}
-	if host.Driver == "sandbox" {
+	if host.DriverTraits().sharesKernel() {
 		host.Interfaces = slices.DeleteFunc(slices.Clone(host.Interfaces), func(link Interface) bool { return link.Network == "" && !host.stacked(link) })
 	}
 	switch login := host.loginLink(); {
 	case host.Address != "":
-	case host.Driver == "local":
+	case host.DriverTraits().Local:
 		host.Address = "127.0.0.1"
 	case login >= 0 && host.Interfaces[login].Address.IsValid():
 		host.Address = host.Interfaces[login].Address.String()

@@ -13,14 +13,15 @@ import (
 
 // fuelLayer makes a fuel-devops file the innermost layer of an underlay.
 func (l *loader) fuelLayer(root decode.Value) underlayLayer {
-	lab := fuel.Read(root, l.decoder(), l.Driver)
+	rehearsed := l.rehearsedAs()
+	lab := fuel.Read(root, l.decoder(), fuel.Rehearsal{Diskless: rehearsed.bootsNothing(), Virtual: rehearsed.Virtual})
 	for name := range lab.Nodes {
 		l.pooled[name] = true
 	}
 	user, _ := l.LookupEnv("SSH_LOGIN")
 	password, _ := l.LookupEnv("SSH_PASSWORD")
 	login := decode.Pairs{"user", cmp.Or(user, "root"), "password", password}
-	if l.Driver != "sandbox" && l.Driver != "local" && l.loadKey(root.Position()) {
+	if !rehearsed.bootsNothing() && l.loadKey(root.Position()) {
 		login = append(login, "key", l.KeyFile)
 	}
 	return underlayLayer{
@@ -51,7 +52,7 @@ func (l *loader) settleFuel(u *Underlay, lab *fuel.Lab) {
 		if node.StandIn != "" && node.StandIn == host.Image {
 			standIns, first = append(standIns, host.Name), cmp.Or(first, host)
 		}
-		for i := 0; host.Driver == "sandbox" && i < len(host.Interfaces); i++ {
+		for i := 0; host.DriverTraits().sharesKernel() && i < len(host.Interfaces); i++ {
 			host.Interfaces[i].Name = notInLinkName.ReplaceAllString(host.Interfaces[i].Name, "-")
 		}
 	}

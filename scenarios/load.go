@@ -23,6 +23,8 @@ type Options struct {
 	Lab *Underlay
 	// Driver replaces every host's driver.
 	Driver string
+	// Drivers holds the drivers' specs by name. A name that it lacks has that of [BuiltinDriver].
+	Drivers map[string]DriverSpec
 	// Vars are NAME=VALUE, and win over VarFiles.
 	Vars, VarFiles []string
 	// TakenSubnets, if set, returns the subnets that pools must avoid. It is asked only for
@@ -33,7 +35,8 @@ type Options struct {
 	KeyFile string
 	// LookupEnv defaults to the process's environment.
 	LookupEnv func(name string) (string, bool)
-	// Problems gets all that is wrong, and Secrets all that must be masked.
+	// Problems gets all that is wrong, and Secrets all that must be masked. Either may be nil.
+	// Without Problems, a file that has an error gives no result.
 	Problems *diag.List
 	Secrets  *mask.Set
 }
@@ -63,6 +66,8 @@ func Grammar() map[string]any {
 
 type loader struct {
 	Options
+	// keyed names the drivers that have keys of their own.
+	keyed  []string
 	budget *decode.Budget
 	texts  map[string]string
 	vars   map[string]any
@@ -88,7 +93,13 @@ func newLoader(options Options) *loader {
 	if options.LookupEnv == nil {
 		options.LookupEnv = os.LookupEnv
 	}
-	l := &loader{Options: options, budget: &decode.Budget{}, texts: map[string]string{}, vars: map[string]any{}, broken: map[string]bool{}, resolved: map[string]string{}}
+	if options.Problems == nil {
+		options.Problems = &diag.List{}
+	}
+	if options.Secrets == nil {
+		options.Secrets = &mask.Set{}
+	}
+	l := &loader{Options: options, keyed: keyedDrivers(options.Drivers), budget: &decode.Budget{}, texts: map[string]string{}, vars: map[string]any{}, broken: map[string]bool{}, resolved: map[string]string{}}
 	l.key, l.pooled = placeholderKey(), map[string]bool{}
 	l.loadVars()
 	return l
@@ -100,13 +111,33 @@ func (l *loader) decoder() *decode.Decoder {
 
 // unneeded holds for the passwords of real things, which a rehearsal never reaches.
 func (l *loader) unneeded(path string) bool {
-	return l.Driver != "" && (strings.Contains(path, "bmc.") || strings.Contains(path, "jump.") || l.Driver != "libvirt" && strings.Contains(path, "ssh."))
+	return l.Driver != "" && (strings.Contains(path, "bmc.") || strings.Contains(path, "jump.") || !l.rehearsedAs().Virtual && strings.Contains(path, "ssh."))
 }
 
 // Load reads a scenario, an underlay, or step files that run one after another.
 // It returns as much as it could read, or nil; options.Problems says whether that is sound.
 func Load(paths []string, options Options) *Scenario {
-	l, path := newLoader(options), paths[0]
+	l := newLoader(options)
+	scenario := l.load(paths)
+
+	if l.failedUnheard(options) {
+		return nil
+	}
+
+	return scenario
+}
+
+// failedUnheard reports an error that the caller cannot learn of, and so must not get half a result with.
+func (l *loader) failedUnheard(given Options) bool {
+	return given.Problems == nil && l.Problems.Err() != nil
+}
+
+func (l *loader) load(paths []string) *Scenario {
+	if len(paths) == 0 {
+		l.Problems.Errorf(Position{}, "expected a file to load, found none")
+		return nil
+	}
+	path := paths[0]
 	root, ok := l.top(path)
 	if !ok {
 		return nil
@@ -147,7 +178,8 @@ func ReadStep(text string, at Position, options Options) (Step, bool) {
 	source := &decode.Source{File: at.File, Dir: absolute(filepath.Dir(at.File)), Lines: []Position{at}}
 	value, ok := decode.Parse(text, source, l.budget, l.Problems)
 	if ok && value.IsMapping() {
-		return l.step(value, nil), true
+		step := l.step(value, nil)
+		return step, !l.failedUnheard(options)
 	} else if ok {
 		l.decoder().Mismatch("", value, "a step, such as {cmd: uptime, hosts: all}")
 	}
@@ -203,6 +235,9 @@ func Render(path string, options Options) (string, bool) {
 	}
 	for _, undefined := range output.Undefined {
 		l.Problems.Warnf(Position(undefined.Pos), "%s", undefined.Msg)
+	}
+	if l.failedUnheard(options) {
+		return "", false
 	}
 	return output.Text, true
 }
@@ -296,7 +331,7 @@ func (l *loader) impliedUnderlay(s *Scenario) *Underlay {
 			for _, name := range step.Hosts.Listed() {
 				if !seen[name] && !strings.Contains(name, "${") {
 					seen[name] = true
-					underlay.Hosts = append(underlay.Hosts, Host{Source: step.Source, Name: name, Driver: l.Driver})
+					underlay.Hosts = append(underlay.Hosts, Host{Source: step.Source, Name: name})
 				}
 			}
 			visit(step.Steps)
@@ -304,6 +339,10 @@ func (l *loader) impliedUnderlay(s *Scenario) *Underlay {
 		}
 	}
 	visit(slices.Concat([]Step{s.Defaults}, s.Steps, s.Verify, s.OnFailure, s.Finally))
+	for i := range underlay.Hosts {
+		l.assignDriver(&underlay.Hosts[i], l.Driver)
+		l.setUpDriver(&underlay.Hosts[i], nil)
+	}
 	l.settle(underlay)
 	return underlay
 }

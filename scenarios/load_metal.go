@@ -6,29 +6,36 @@ import (
 	"net/url"
 	"strings"
 	"time"
-
-	"github.com/seatrial/seatrial/internal/diag"
 )
 
-func (h Host) isMetal() bool { return h.Driver == "baremetal" }
+func (h Host) isMetal() bool { return h.DriverTraits().Physical }
 
-// settleMetal reports what cannot be powered or imaged.
-func (l *loader) settleMetal(host *Host) {
-	if !host.isMetal() {
-		if host.Reimages() && host.Driver == "ssh" {
-			l.Problems.Warnf(host.Source, "host %s: provision needs `driver: baremetal`, so this ssh host keeps its OS", host.Name)
-		}
-		host.Provision = ""
+// dropUnusedProvision keeps a host whose driver cannot image it from counting as one that is wiped.
+func (l *loader) dropUnusedProvision(host *Host) {
+	if host.isMetal() {
 		return
 	}
-	for _, err := range []error{host.checkBMC(), host.checkProvision(), host.Ironic.check("ironic")} {
+
+	if host.Reimages() && host.DriverTraits().Remote {
+		l.Problems.Warnf(host.Source, "host %s: provision needs `driver: baremetal`, so this %s host keeps its OS", host.Name, host.Driver)
+	}
+
+	host.Provision = ""
+}
+
+// reviewMetal reports what cannot be powered or imaged.
+func reviewMetal(r *HostReview) {
+	host := r.Host
+
+	for _, err := range []error{host.checkBMC(), host.checkProvision(), host.checkKeystone(), host.checkConfigDrive(), host.Ironic.check("ironic")} {
 		if err != nil {
-			l.Problems.Errorf(host.Source, "host %s: %v", host.Name, err)
+			r.Errorf("", "%v", err)
 		}
 	}
+
 	// Such a file is still sound for a rehearsal, and for `plan`.
 	if err := host.checkReachable(); err != nil {
-		l.Problems.Add(diag.BlocksRun, host.Source, "host %s: %v", host.Name, err)
+		r.CannotRun("", "%v", err)
 	}
 }
 
@@ -57,7 +64,6 @@ func (t TLS) check(key string) error {
 }
 
 func (h Host) checkProvision() error {
-	api, err := url.Parse(h.Ironic.URL)
 	switch {
 	case h.Provision == ProvisionMedia && !strings.Contains(h.Media, "://"):
 		return fmt.Errorf("media: expected the URL of an ISO image that the BMC can fetch, found %.100q", h.Media)
@@ -65,12 +71,48 @@ func (h Host) checkProvision() error {
 		return nil
 	case strings.Contains(h.Ironic.URL, "@"):
 		return errors.New("ironic.url: give the login as ironic.user and ironic.password, which are masked")
-	case err != nil || api.Scheme != "http" && api.Scheme != "https" || api.Host == "":
+	case !isHTTP(h.Ironic.URL):
 		return fmt.Errorf("ironic.url: expected a URL such as http://192.0.2.5:6385, found %.100q", h.Ironic.URL)
 	case h.Ironic.Token != "" && h.Ironic.User != "":
 		return errors.New("ironic: expected a user or a token, found both")
 	}
 	return nil
+}
+
+func (h Host) checkKeystone() error {
+	ironic := h.Ironic
+	if h.Provision != ProvisionIronic || ironic.Keystone == (Keystone{}) {
+		return nil
+	}
+
+	hasUser := ironic.User != ""
+	hasCredential := ironic.Keystone.ApplicationCredential != ""
+
+	switch {
+	case !isHTTP(ironic.Keystone.URL) || strings.Contains(ironic.Keystone.URL, "@"):
+		// It is not quoted, since it may hold a login.
+		return errors.New("ironic.keystone.url: expected a URL such as https://192.0.2.5:5000/v3")
+	case ironic.Token != "":
+		return errors.New("ironic: expected a token or a keystone, found both")
+	case hasUser == hasCredential:
+		return errors.New("ironic.keystone: expected either ironic.user or application_credential")
+	}
+
+	return nil
+}
+
+func (h Host) checkConfigDrive() error {
+	if h.Provision == ProvisionIronic && h.Ironic.ConfigDrive == "config-2" && h.CloudInit.NetworkConfig != "" {
+		return errors.New("cloud_init.network_config needs ironic.config_drive: nocloud")
+	}
+
+	return nil
+}
+
+func isHTTP(address string) bool {
+	parsed, err := url.Parse(address)
+
+	return err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
 }
 
 func (h Host) checkReachable() error {

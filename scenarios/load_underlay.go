@@ -23,6 +23,8 @@ type underlayLayer struct {
 	Hosts    decode.Value           `yaml:"hosts" as:"hosts" doc:"The hosts, in the order that selectors keep."`
 
 	driverAt Position
+	// mapping is the layer as it was written, which also holds the drivers' own keys.
+	mapping decode.Value
 	// settled, if set, gets the underlay once it has its addresses.
 	settled func(*Underlay)
 }
@@ -56,7 +58,8 @@ func (l *loader) layers(value decode.Value, underlay *Underlay) []underlayLayer 
 			version, keys = value.Split(among([]string{"version"}))
 			l.decoder().Decode("", version, &file{})
 		}
-		l.decoder().Decode("underlay", keys, &layer)
+		l.decoder().DecodeBeside("underlay", keys, &layer, l.keyed)
+		layer.mapping = keys
 		from, layer.driverAt = value.Get("from"), cmp.Or(layer.Defaults.Get("driver").Position(), value.Get("driver").Position())
 	}
 	var under []underlayLayer
@@ -81,7 +84,9 @@ func (l *loader) loadUnderlay(value decode.Value, path string) *Underlay {
 		l.addNetworks(underlay, layer.Networks)
 		l.decoder().Decode("leases", layer.Leases, &underlay.Leases)
 	}
-	for _, entry := range l.hostEntries(layers) {
+	entries := l.hostEntries(layers)
+	underlay.Hosts = slices.Grow(underlay.Hosts, len(entries))
+	for _, entry := range entries {
 		underlay.Hosts = append(underlay.Hosts, l.host(entry, layers))
 	}
 	if len(underlay.Hosts) == 0 && l.Problems.Err() == nil {
@@ -91,9 +96,12 @@ func (l *loader) loadUnderlay(value decode.Value, path string) *Underlay {
 		l.settleMode(&underlay.Networks[i])
 	}
 	if l.Driver != "" {
-		underlay.rehearse(l.Driver)
+		l.rehearse(underlay)
 	}
 	giveImages(underlay.Hosts, layers)
+	for i, entry := range entries {
+		l.setUpDriver(&underlay.Hosts[i], entry.mappings(layers))
+	}
 	l.settle(underlay)
 	l.checkSharing(underlay, cmp.Or(value.Get("leases").Position(), value.Position()))
 	for _, layer := range layers {
@@ -125,6 +133,16 @@ type hostEntry struct {
 	name, address string
 	values        []decode.Value
 	layer         int
+}
+
+// mappings returns all that can give the host a key, each over the one before.
+func (e *hostEntry) mappings(layers []underlayLayer) []decode.Value {
+	var mappings []decode.Value
+	for _, layer := range layers {
+		mappings = append(mappings, layer.mapping, layer.Defaults)
+	}
+
+	return append(mappings, e.values...)
 }
 
 func (l *loader) hostEntries(layers []underlayLayer) []*hostEntry {
@@ -165,7 +183,8 @@ func (l *loader) hostEntries(layers []underlayLayer) []*hostEntry {
 func (l *loader) hostNames(value decode.Value) (names, addresses []string) {
 	var host Host
 	before := l.Problems.Err()
-	if l.decoder().Decode("hosts", value, &host); host.Name == "" {
+	l.decoder().DecodeBeside("hosts", value, &host, l.keyed)
+	if host.Name == "" {
 		if before != nil || l.Problems.Err() == nil {
 			l.Problems.Errorf(value.Position(), "a host needs a name")
 		}
@@ -197,12 +216,13 @@ func (l *loader) host(entry *hostEntry, layers []underlayLayer) Host {
 		d.Decode("ssh", layer.SSH, &host.SSH)
 		d.Decode("ironic", layer.Ironic, &host.Ironic)
 		host.Libvirt = layer.Libvirt.over(host.Libvirt)
-		d.Decode("defaults", layer.Defaults, &host)
+		d.DecodeBeside("defaults", layer.Defaults, &host, l.keyed)
 	}
 	for _, value := range entry.values {
-		d.Decode("hosts", value, &host)
+		d.DecodeBeside("hosts", value, &host, l.keyed)
 		host.DriverAt = cmp.Or(value.Get("driver").Position(), host.DriverAt)
 	}
 	host.Name, host.Address = entry.name, cmp.Or(entry.address, host.Address)
+	l.assignDriver(&host, host.Driver)
 	return host
 }

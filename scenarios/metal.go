@@ -24,14 +24,15 @@ func (m Metal) Reimages() bool { return m.Provision != "" && m.Provision != Prov
 
 // BMC is a machine's management controller.
 type BMC struct {
-	URL         string        `json:"url" yaml:"url" doc:"ipmi://HOST[:PORT], or redfish://HOST[:PORT][/redfish/v1/Systems/ID]. redfish+http:// does without TLS."`
-	User        string        `json:"user,omitempty" yaml:"user" doc:"The login name."`
-	Password    string        `json:"password,omitempty" yaml:"password" as:"secret" doc:"The password."`
-	Privilege   string        `json:"privilege,omitempty" yaml:"privilege" enum:"administrator,operator,user" doc:"IPMI's privilege level (administrator)."`
-	CipherSuite int           `json:"cipher_suite,omitempty" yaml:"cipher_suite" min:"1" max:"17" doc:"IPMI's cipher suite. Default: 3, then 17."`
-	System      string        `json:"system,omitempty" yaml:"system" doc:"The id of the machine, where a Redfish BMC manages several."`
-	Timeout     time.Duration `json:"timeout,omitempty" yaml:"timeout" min:"1" doc:"How long one action, such as a power-off, may take with all its tries (2m)."`
-	TLS         `json:"tls,omitzero" yaml:",inline"`
+	URL          string        `json:"url" yaml:"url" doc:"ipmi://HOST[:PORT], or redfish://HOST[:PORT][/redfish/v1/Systems/ID]. redfish+http:// does without TLS."`
+	User         string        `json:"user,omitempty" yaml:"user" doc:"The login name."`
+	Password     string        `json:"password,omitempty" yaml:"password" as:"secret" doc:"The password."`
+	Privilege    string        `json:"privilege,omitempty" yaml:"privilege" enum:"administrator,operator,user" doc:"IPMI's privilege level (administrator)."`
+	CipherSuite  int           `json:"cipher_suite,omitempty" yaml:"cipher_suite" min:"1" max:"17" doc:"IPMI's cipher suite. Default: 3, then 17."`
+	System       string        `json:"system,omitempty" yaml:"system" doc:"The id of the machine, where a Redfish BMC manages several."`
+	Timeout      time.Duration `json:"timeout,omitempty" yaml:"timeout" min:"1" doc:"How long one action, such as a power-off, may take with all its tries (2m)."`
+	KeepOverride bool          `json:"keep_override,omitempty" yaml:"keep_override" doc:"Leave a lasting boot override in place at power-on, for a machine that always boots from the network."`
+	TLS          `json:"tls,omitzero" yaml:",inline"`
 }
 
 // TLS says which certificate a server may show. The default is one that this machine trusts.
@@ -44,20 +45,31 @@ type TLS struct {
 // Ironic says where and how a machine is imaged.
 type Ironic struct {
 	URL          string            `json:"url,omitempty" yaml:"url" short:"true" doc:"The API, such as http://192.0.2.5:6385."`
-	User         string            `json:"user,omitempty" yaml:"user" doc:"The login name, for basic authentication."`
-	Password     string            `json:"password,omitempty" yaml:"password" as:"secret" doc:"The password, for basic authentication."`
-	Token        string            `json:"token,omitempty" yaml:"token" as:"secret" doc:"A Keystone token."`
+	User         string            `json:"user,omitempty" yaml:"user" doc:"The login name, for basic authentication or for keystone."`
+	Password     string            `json:"password,omitempty" yaml:"password" as:"secret" doc:"The password of user, or the secret of keystone.application_credential."`
+	Token        string            `json:"token,omitempty" yaml:"token" as:"secret" doc:"A Keystone token. It cannot be renewed, so prefer keystone."`
+	Keystone     Keystone          `json:"keystone,omitzero" yaml:"keystone" doc:"The Keystone that gives tokens for user and password. They are renewed as they expire."`
 	Node         string            `json:"node,omitempty" yaml:"node" doc:"The name or UUID of a node that Ironic has. Default: the one with the host's BMC, else a new one."`
 	Driver       string            `json:"driver,omitempty" yaml:"driver" doc:"The hardware type of a new node. Default: ipmi or redfish, after bmc.url."`
 	Interfaces   map[string]string `json:"interfaces,omitempty" yaml:"interfaces" doc:"The hardware interfaces of a new node, such as {deploy: ramdisk, boot: ipxe}."`
 	DriverInfo   map[string]string `json:"driver_info,omitempty" yaml:"driver_info" as:"value" doc:"Added to a new node's driver_info, such as deploy_kernel and deploy_ramdisk."`
 	InstanceInfo map[string]string `json:"instance_info,omitempty" yaml:"instance_info" as:"value" doc:"Added to the instance_info that image, image_checksum and disk give."`
+	ConfigDrive  string            `json:"config_drive,omitempty" yaml:"config_drive" enum:"config-2,nocloud" doc:"The format of the config drive. Default: config-2, or nocloud for a host whose network only that can describe."`
 	TLS          `json:"tls,omitzero" yaml:",inline"`
+}
+
+// Keystone says where an Ironic's tokens come from.
+type Keystone struct {
+	URL                   string `json:"url,omitempty" yaml:"url" short:"true" doc:"The identity API, such as https://192.0.2.5:5000/v3."`
+	Domain                string `json:"domain,omitempty" yaml:"domain" doc:"The name of the user's domain (Default)."`
+	Project               string `json:"project,omitempty" yaml:"project" doc:"The name of the project that tokens are for. Default: the whole system."`
+	ProjectDomain         string `json:"project_domain,omitempty" yaml:"project_domain" doc:"The name of the project's domain. Default: the user's."`
+	ApplicationCredential string `json:"application_credential,omitempty" yaml:"application_credential" doc:"The id of an application credential, in place of a user and a project."`
 }
 
 // Lease says whether, and under which name, runs take turns on a machine.
 type Lease struct {
-	Enabled *bool  `json:"enabled,omitempty" yaml:"enabled" short:"true" doc:"Default: true for a baremetal host, and where name is given."`
+	Enabled *bool  `json:"enabled,omitempty" yaml:"enabled" short:"true" doc:"Default: true for a baremetal host, for one whose driver names a lease, and where name is given."`
 	Name    string `json:"name,omitempty" yaml:"name" doc:"What every lab calls the machine. Default: its BMC and its address, each leased."`
 }
 

@@ -76,22 +76,3 @@ func (t TLS) Pinned() ([]byte, error) {
 	}
 	return digest, nil
 }
-
-// LeaseNames returns the leases that a run must hold to use the host. Two files
-// that describe one machine share at least one unless both its BMC and its address differ.
-func (h Host) LeaseNames() []string {
-	switch lease := h.Lease; {
-	case !h.isMetal() && h.Driver != "ssh" || lease.Enabled != nil && !*lease.Enabled:
-		return nil
-	case lease.Name != "":
-		return []string{lease.Name}
-	case !h.isMetal() && lease.Enabled == nil:
-		return nil
-	}
-	names := []string{"host " + net.JoinHostPort(strings.ToLower(h.Reachable()), strconv.Itoa(cmp.Or(h.SSH.Port, 22)))}
-	if h.isMetal() && h.BMC != nil {
-		at, _ := h.BMC.Endpoint() // loading has judged it
-		names = append(names, "bmc "+at.Machine())
-	}
-	return names
-}

@@ -38,12 +38,14 @@ type Host struct {
 	Traits     `json:"traits,omitzero" yaml:",inline"`
 	VM         `json:"vm,omitzero" yaml:",inline"`
 	Metal      `json:"metal,omitzero" yaml:",inline"`
+	// Setup is filled by loading. It is nil where the driver's name says all, as for the built-in ones.
+	Setup *DriverSetup `json:"setup,omitempty" yaml:"-"`
 }
 
 // Reachable returns the host's address, or else its name.
 func (h Host) Reachable() string { return cmp.Or(h.Address, h.Name) }
 
-// Secrets returns the host's passwords and passphrases.
+// Secrets returns the host's passwords and passphrases, and the secrets among its driver's own keys.
 func (h Host) Secrets() []string {
 	secrets := []string{h.SSH.Password, h.SSH.Passphrase, h.Ironic.Password, h.Ironic.Token}
 	for _, jump := range h.SSH.Jump {
@@ -51,6 +53,9 @@ func (h Host) Secrets() []string {
 	}
 	if h.BMC != nil {
 		secrets = append(secrets, h.BMC.Password)
+	}
+	if h.Setup != nil {
+		secrets = append(secrets, h.Setup.Secrets...)
 	}
 	return secrets
 }

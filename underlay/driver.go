@@ -34,7 +34,7 @@ type Site struct {
 }
 
 // Driver reaches one kind of host. What else it can do, it shows by the
-// optional interfaces [Creator], [Provisioner], [Examiner], [Powerer],
+// optional interfaces [Specifier], [Creator], [Provisioner], [Examiner], [Powerer],
 // [Booter], [Consoler], [Linker] and [Snapshotter].
 type Driver interface {
 	// Connect returns the way to a host. It does not log in, and does not block.

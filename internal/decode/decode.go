@@ -30,6 +30,12 @@ type Decoder struct {
 	Partial bool
 	// AlsoKnown are further keys to suggest for an unknown one at the top.
 	AlsoKnown []string
+	// OnSecret, if set, hears of each secret that is read.
+	OnSecret func(secret string)
+
+	// sharedMapping also holds otherKeys, which are not the decoder's to read.
+	sharedMapping Value
+	otherKeys     []string
 }
 
 // listUnmarshaler is for a type that takes a list of texts as well as one.
@@ -144,7 +150,7 @@ func (d *Decoder) structure(path string, value Value, into reflect.Value) {
 		for _, entry := range value.Entries() {
 			at := slices.IndexFunc(fields, func(field Field) bool { return field.Name == entry.Name })
 			if at < 0 {
-				d.unknown(path, entry, into)
+				d.unknown(path, entry, into, d.keysBeside(value))
 				continue
 			}
 			given[entry.Name] = !entry.Value.IsNull() && fields[at].Type.Kind() != reflect.String
@@ -172,8 +178,13 @@ func (f Field) takesText() bool {
 	return f.Type == nil || f.Type.Kind() == reflect.String || f.Type.Kind() == reflect.Slice
 }
 
-func (d *Decoder) unknown(path string, entry Entry, into reflect.Value) {
-	known, where := Names(into.Interface()), ""
+func (d *Decoder) unknown(path string, entry Entry, into reflect.Value, beside []string) {
+	if slices.Contains(beside, entry.Name) {
+		return
+	}
+
+	known := append(Names(into.Interface()), beside...)
+	where := ""
 	if path == "" {
 		known = append(known, d.AlsoKnown...)
 	} else {

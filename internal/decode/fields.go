@@ -63,23 +63,38 @@ func shortField(fields []Field) (Field, bool) {
 	return fields[at], true
 }
 
-// Paths returns the local paths in a decoded value: its fields that are tagged as:"path".
+// Paths returns the local paths in a decoded value: its fields that are tagged as:"path",
+// and the lists tagged as:"paths" that were drawn from other values.
 func Paths(value reflect.Value) []string {
 	var paths []string
-	switch value = reflect.Indirect(value); value.Kind() {
+
+	value = reflect.Indirect(value)
+
+	switch value.Kind() {
 	case reflect.Slice:
 		for i := range value.Len() {
 			paths = append(paths, Paths(value.Index(i))...)
 		}
 	case reflect.Struct:
-		for _, field := range Fields(value.Type()) {
-			switch inner := value.FieldByIndex(field.index); {
-			case field.As != "path":
-				paths = append(paths, Paths(inner)...)
-			case inner.Kind() == reflect.String && inner.Len() > 0:
-				paths = append(paths, inner.String())
+		for field, inner := range value.Fields() {
+			if field.IsExported() || field.Anonymous {
+				paths = append(paths, pathsInField(field.Tag.Get("as"), inner)...)
 			}
 		}
 	}
+
 	return paths
+}
+
+func pathsInField(as string, value reflect.Value) []string {
+	switch {
+	case as == "paths":
+		return value.Interface().([]string)
+	case as != "path":
+		return Paths(value)
+	case value.Kind() == reflect.String && value.Len() > 0:
+		return []string{value.String()}
+	default:
+		return nil
+	}
 }

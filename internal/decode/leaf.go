@@ -90,7 +90,7 @@ func (d *Decoder) text(path string, value Value, text string, field Field) strin
 		}
 		d.errorf(path, value, "expected %s, found %.60q%s", strings.Join(field.Enum, " or "), d.Secrets.String(text), suggest.Hint(text, field.Enum))
 	case field.As == "secret":
-		d.Secrets.Add(text)
+		d.addSecret(text)
 	case field.As == "path" && text != "":
 		return value.Source.Resolve(text)
 	}
@@ -138,8 +138,16 @@ func (d *Decoder) fetchSecret(path string, value Value) string {
 	if err != nil && (d.Unneeded == nil || !d.Unneeded(path)) {
 		d.Problems.Add(diag.BlocksRun, value.Position(), "%s: %v", path, err)
 	}
-	d.Secrets.Add(secret)
+	d.addSecret(secret)
 	return secret
+}
+
+func (d *Decoder) addSecret(secret string) {
+	d.Secrets.Add(secret)
+
+	if d.OnSecret != nil && secret != "" {
+		d.OnSecret(secret)
+	}
 }
 
 func setScalar(into reflect.Value, text string, field Field) bool {

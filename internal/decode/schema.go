@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -36,8 +37,39 @@ func Properties(t reflect.Type) Schema {
 }
 
 // SchemaOf returns the schema of a struct, with its short forms.
-func SchemaOf(t reflect.Type) Schema {
-	object := Schema{"type": "object", "properties": Properties(t), "additionalProperties": false}
+func SchemaOf(t reflect.Type) Schema { return SchemaBeside(t, nil) }
+
+// LayerSchema is SchemaOf for one of several layers, none of which need give a required key.
+func LayerSchema(t reflect.Type) Schema {
+	schema := SchemaOf(t)
+	dropRequired(schema)
+
+	return schema
+}
+
+func dropRequired(schema any) {
+	switch schema := schema.(type) {
+	case []Schema:
+		for _, form := range schema {
+			dropRequired(form)
+		}
+	case Schema:
+		if _, isList := schema["required"].([]string); isList {
+			delete(schema, "required")
+		}
+
+		for _, inner := range schema {
+			dropRequired(inner)
+		}
+	}
+}
+
+// SchemaBeside is SchemaOf for a mapping that may also hold other keys.
+func SchemaBeside(t reflect.Type, others Schema) Schema {
+	properties := Properties(t)
+	maps.Copy(properties, others)
+
+	object := Schema{"type": "object", "properties": properties, "additionalProperties": false}
 	var required []string
 	for _, field := range Fields(t) {
 		if field.Required {

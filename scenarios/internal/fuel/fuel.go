@@ -53,17 +53,24 @@ type ironicParams struct {
 
 type reader struct {
 	*decode.Decoder
-	lab *Lab
-	// driver is the one that will replace every host's, if any.
-	driver     string
+	lab        *Lab
+	rehearsal  Rehearsal
 	groups     []*group
 	networks   []*network
 	unhonoured map[string]*unhonoured
 }
 
-// Read translates a template. driver is the one that a rehearsal will give every host, or empty.
-func Read(root decode.Value, d *decode.Decoder, driver string) *Lab {
-	r := &reader{Decoder: d, lab: &Lab{Nodes: map[string]Node{}}, driver: driver, unhonoured: map[string]*unhonoured{}}
+// Rehearsal is what will replace every host. The zero value is no rehearsal.
+type Rehearsal struct {
+	// Diskless hosts boot nothing.
+	Diskless bool
+	// Virtual hosts are VMs.
+	Virtual bool
+}
+
+// Read translates a template.
+func Read(root decode.Value, d *decode.Decoder, rehearsal Rehearsal) *Lab {
+	r := &reader{Decoder: d, lab: &Lab{Nodes: map[string]Node{}}, rehearsal: rehearsal, unhonoured: map[string]*unhonoured{}}
 	r.maskSecrets(root)
 	defer r.warnUnhonoured()
 	var top struct {

@@ -76,7 +76,7 @@ func (r *reader) takeSeed(h *host, params nodeParams) (others []volume, seeded b
 // cannotBoot stops a run, but not a plan or a sandbox, which have no use for disks.
 func (r *reader) cannotBoot(at decode.Value, format string, args ...any) {
 	severity := diag.BlocksRun
-	if r.driver == "sandbox" || r.driver == "local" {
+	if r.rehearsal.Diskless {
 		severity = diag.Warning
 	}
 	r.Problems.Add(severity, at.Position(), format, args...)
@@ -150,11 +150,11 @@ func (r *reader) rootVolume(h *host, volumes []volume, root string) {
 	for i, v := range volumes {
 		if i != system {
 			r.ignore(v.at, "volumes."+v.Name, ": a physical machine has only its root volume and its cloud-init data")
-		} else if h.set("disk", v.size()); r.driver != "libvirt" {
+		} else if h.set("disk", v.size()); !r.rehearsal.Virtual {
 			h.set("image", v.Image, "image_checksum", v.Checksum)
 		}
 	}
-	if r.driver != "libvirt" {
+	if !r.rehearsal.Virtual {
 		return
 	}
 	for _, g := range r.groups {

@@ -42,6 +42,8 @@ type Kind struct {
 	Alias string
 	// Sentences are the ways to write the step in Gherkin.
 	Sentences []Sentence
+	// Diagnostics, if set, explains failures. The kinds of a family share one, which is then asked once.
+	Diagnostics *Diagnostics
 	// New returns a pointer to a config that holds its defaults.
 	New func() Action
 }

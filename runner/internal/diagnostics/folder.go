@@ -1,5 +1,5 @@
 // Package diagnostics gathers what explains a failure from the hosts and the
-// cluster. All of it is bounded in time and size, and none of it fails a run.
+// step families. All of it is bounded in time and size, and none of it fails a run.
 package diagnostics
 
 import (
@@ -29,15 +29,20 @@ type Folder struct {
 	Run, Name string
 	Secrets   *mask.Set
 
-	// learned holds secrets that were met in pods, which the rest of the run need not hide.
+	// learned holds secrets that the families met, which the rest of the run need not hide.
 	learned mask.Set
 	used    atomic.Int64
+	// keepsNothing is set after a pass, when only tables are wanted.
+	keepsNothing bool
 }
 
 func (f *Folder) hide(text string) string { return f.learned.String(f.Secrets.String(text)) }
 
 // Save stores the end of content as a file about a subject.
 func (f *Folder) Save(subject, title, name string, content []byte) events.Evidence {
+	if f.keepsNothing {
+		return events.Evidence{}
+	}
 	if len(content) >= largestFile {
 		content = withoutTornStart(content[len(content)-largestFile:])
 	}

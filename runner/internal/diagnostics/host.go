@@ -17,7 +17,9 @@ import (
 
 	"github.com/seatrial/seatrial/internal/events"
 	"github.com/seatrial/seatrial/internal/filename"
+	"github.com/seatrial/seatrial/internal/plain"
 	"github.com/seatrial/seatrial/internal/sh"
+	"github.com/seatrial/seatrial/steps"
 	"github.com/seatrial/seatrial/underlay"
 )
 
@@ -25,7 +27,8 @@ import (
 var hostScript string
 
 const (
-	mostPaths = 50
+	mostPaths    = 50
+	longestTitle = 100
 	// A host that was just used answers at once, or is dead.
 	patience = 5 * time.Second
 )
@@ -35,10 +38,36 @@ type Visit struct {
 	Host *underlay.Host
 	// Facts are the system's logs, disks and network.
 	Facts bool
+	// FamilyFacts are the commands that step families ask for.
+	FamilyFacts []steps.HostFact
 	// Paths and RootPaths are files, folders or globs. The second are read through sudo.
 	Paths, RootPaths []string
 	// Lost means that the host has just failed to answer, so it gets only a moment.
 	Lost bool
+}
+
+func (v Visit) isEmpty() bool {
+	return !v.Facts && len(v.FamilyFacts)+len(v.Paths)+len(v.RootPaths) == 0
+}
+
+// calls returns the calls of the script's functions that need no sudo.
+func (f *Folder) calls(v Visit) []string {
+	var calls []string
+
+	if len(v.Paths) > 0 {
+		calls = append(calls, "(paths "+sh.Join(v.Paths...)+")")
+	}
+
+	for _, fact := range v.FamilyFacts {
+		title := plain.Line(f.hide(fact.Title), longestTitle)
+		calls = append(calls, "fact "+sh.Join(filename.Safe(f.nameFor(title)), title, "sh", "-c", fact.Script))
+	}
+
+	if v.Facts {
+		calls = append(calls, "facts")
+	}
+
+	return calls
 }
 
 // Hosts visits all hosts at once, and returns by the time that ctx ends.
@@ -53,15 +82,9 @@ func (f *Folder) Hosts(ctx context.Context, visits []Visit) []events.Evidence {
 }
 
 func (f *Folder) visit(ctx context.Context, v Visit) (found []events.Evidence) {
-	seconds, calls := 20, []string{}
-	if len(v.Paths) > 0 {
-		calls = append(calls, "(paths "+sh.Join(v.Paths...)+")")
-	}
-	switch {
-	case v.Facts && v.Host.Driver == "local":
-		seconds, calls = 5, append(calls, "facts")
-	case v.Facts:
-		calls = append(calls, "contrail", "facts")
+	seconds := 20
+	if v.Host.DriverTraits().Local && len(v.FamilyFacts) == 0 {
+		seconds = 5
 	}
 	mark := rand.Text()
 	script := func(calls ...string) string {
@@ -74,7 +97,7 @@ func (f *Folder) visit(ctx context.Context, v Visit) (found []events.Evidence) {
 		allowed = time.Second
 	}
 	impatience := time.AfterFunc(allowed, cancel)
-	process, err := v.Host.Open(ctx, script(calls...))
+	process, err := v.Host.Open(ctx, script(f.calls(v)...))
 	if !impatience.Stop() {
 		err = fmt.Errorf("it did not answer within %s", allowed)
 	}
@@ -100,7 +123,7 @@ func (f *Folder) read(ctx context.Context, host, mark string, produce func(io.Wr
 	reader, writer := io.Pipe()
 	defer reader.Close()
 	go func() { writer.CloseWithError(produce(writer)) }()
-	defer context.AfterFunc(ctx, func() { writer.CloseWithError(errors.New("the time for diagnostics ran out")) })()
+	defer context.AfterFunc(ctx, func() { writer.CloseWithError(errOutOfTime) })()
 	sections, separator, torn := bufio.NewScanner(reader), []byte("\n"+mark+" "), false
 	sections.Buffer(nil, 2*largestFile)
 	searched := 0

@@ -38,10 +38,6 @@ facts() {
 	fact disks.txt disks sh -c 'df -Ph; echo; df -Pi'
 }
 
-contrail() {
-	if has contrail-status; then fact contrail-status.txt contrail-status contrail-status; fi
-}
-
 # With an empty IFS a pattern is matched and never split or evaluated.
 paths() {
 	IFS=

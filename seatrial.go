@@ -48,7 +48,9 @@ func Builtin() runner.Catalog {
 		},
 	}
 	for i, kind := range catalog.Kinds {
-		catalog.Kinds[i].Sentences = sentences[kind.Key]
+		if kind.Sentences == nil {
+			catalog.Kinds[i].Sentences = sentences[kind.Key]
+		}
 	}
 	return catalog
 }

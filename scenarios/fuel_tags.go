@@ -34,7 +34,7 @@ func (l *loader) envTag(text string, at Position) decode.Value {
 	}
 	source, problems := &decode.Source{File: at.File, Lines: []Position{at}}, &diag.List{}
 	parsed, _ := decode.Parse(value, source, l.budget, problems)
-	if mask.IsSecretName(name) {
+	if mask.IsSecret(name, value) {
 		l.Secrets.Add(value)
 		// A password such as "#1" or "a: b" means itself, whatever YAML makes of it. Only its quotes are read.
 		if quoted := strings.IndexAny(value, `"'`) == 0 && parsed.IsScalar(); value != "" && !quoted {

@@ -149,7 +149,7 @@ func (l *loader) osEnv(args []any, named map[string]any) (any, error) {
 		return nil, errors.New("os_env needs the name of a variable, in quotes")
 	}
 	if value, set := l.LookupEnv(name); set {
-		if mask.IsSecretName(name) {
+		if mask.IsSecret(name, value) {
 			l.Secrets.Add(value)
 		}
 		return value, nil

@@ -36,7 +36,7 @@ func (l *loader) loadVars() {
 			l.Problems.Errorf(Position{}, "--var: expected NAME=VALUE, found %q", key)
 			continue
 		}
-		if mask.IsSecretName(key) {
+		if mask.IsSecret(key, text) {
 			l.Secrets.Add(text)
 		}
 		value := any(text)
@@ -52,7 +52,7 @@ func (l *loader) addVars(into map[string]any, path string, mapping decode.Value)
 		l.decoder().Mismatch(path, mapping, "a mapping of names to values")
 	}
 	for _, entry := range mapping.Entries() {
-		if mask.IsSecretName(entry.Name) {
+		if mask.IsSecret(entry.Name, entry.Value.Text()) {
 			if _, isSwitch := entry.Value.Scalar().(bool); !isSwitch {
 				l.Secrets.Add(entry.Value.Text())
 			}

@@ -118,7 +118,7 @@ func (d *Decoder) mapping(path string, value Value, into reflect.Value, field Fi
 	for _, entry := range value.Entries() {
 		item := reflect.New(into.Type().Elem()).Elem()
 		inner, itemField := d.enter(path, entry), field
-		if field.As == "value" && mask.IsSecretName(entry.Name) {
+		if field.As == "value" && mask.IsSecret(entry.Name, entry.Value.Text()) {
 			itemField.As = "secret"
 		}
 		if !entry.Value.IsNull() || item.Kind() != reflect.String {

@@ -32,6 +32,7 @@ type call struct {
 	Orchestrate string       `yaml:"orchestrate" doc:"An orchestration to run with salt-run. It takes no target."`
 	Event       *event       `yaml:"event" doc:"An event to send: from the target's minions, or without a target from the master."`
 	Args        []string     `yaml:"args" doc:"Arguments, each as on Salt's command line, so name=value is a keyword."`
+	Expect      []string     `yaml:"expect" json:",omitempty" doc:"What each minion must answer to a function, such as false, or a list of the answers that will do. For cmd.run, its standard output."`
 	Kwargs      decode.Value `yaml:"kwargs" doc:"Keyword arguments, with their YAML types. They never appear in a process's arguments."`
 	Pillar      decode.Value `yaml:"pillar" doc:"Pillar data for this run. It never appears in a process's arguments."`
 	Exclude     []string     `yaml:"exclude" doc:"SLS names to leave out of a state run."`
@@ -143,6 +144,10 @@ func (c *call) reviewNames(r steps.Review, key string) {
 	if !runsStates && len(c.Exclude) > 0 {
 		r.Errorf("exclude", `exclude leaves states out, and this step runs none; to leave minions out, add "and not …" to the target`)
 	}
+	hasPlainAnswer := len(functions) > 0 && !slices.ContainsFunc(functions, func(name string) bool { return slices.Contains(stateFunctions, name) })
+	if len(c.Expect) > 0 && !hasPlainAnswer {
+		r.Errorf("expect", "expect is for the answer of a function; states, orchestrations and events are judged by their results")
+	}
 	for _, entry := range c.Kwargs.Entries() {
 		if !keywordName.MatchString(entry.Name) {
 			r.Errorf("kwargs", "kwargs: expected a keyword's name, found %.100q", entry.Name)
@@ -153,7 +158,7 @@ func (c *call) reviewNames(r steps.Review, key string) {
 // requests returns the step's calls of Salt, in order.
 func (c *call) requests(v *values) (all []request) {
 	add := func(function string, first ...word) {
-		q := request{master: c.master, target: c.Target, batch: c.Batch, function: function, arguments: first}
+		q := request{master: c.master, target: c.Target, batch: c.Batch, function: function, arguments: first, expected: c.Expect}
 		for _, text := range c.Args {
 			q.arguments = append(q.arguments, word{text, c.Private})
 		}
@@ -169,7 +174,7 @@ func (c *call) requests(v *values) (all []request) {
 		if !c.Pillar.IsNull() {
 			q.arguments = append(q.arguments, word{"pillar=" + v.encode("", c.Pillar), true})
 		}
-		all = append(all, q)
+		all = append(all, q.askingForRetcode())
 	}
 	switch {
 	case c.Orchestrate != "":

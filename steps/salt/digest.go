@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/plain"
+	"github.com/seatrial/seatrial/internal/saltout"
 )
 
 const (
@@ -18,7 +19,9 @@ const (
 	longestShown = 1500
 	// A wrapper and a grain lie no deeper than this.
 	deepestKept = 3
-	stateKey    = "_|-"
+	stateKey    = saltout.StateKey
+	// orchestrationKey starts the key of a state that runs others on minions, and holds their answers.
+	orchestrationKey = "salt" + stateKey
 )
 
 // problem is one reason why a call failed. A part that is not known is empty.
@@ -49,6 +52,10 @@ type digest struct {
 	failed   []problem
 	unlisted int
 	untried  int
+	// allowed names the states of an orchestration that passed although a minion failed.
+	allowed []string
+	// holdsError is set where a string, at any depth, stands for a minion's failed states.
+	holdsError bool
 }
 
 // digest reads a value. Of an object's members it keeps those that keep names.
@@ -59,6 +66,7 @@ func (s scanner) digest(depth int, keep []string) (d digest, err error) {
 	switch d.kind = s.peek(); d.kind {
 	case '"':
 		d.text, err = s.quoted()
+		d.holdsError = strings.HasPrefix(d.text, "Error: ") && saltout.TellsOfFailure(d.text)
 	case '[':
 		room := mostTexts
 		err = s.each('[', ']', func() error {
@@ -91,32 +99,63 @@ func (s scanner) digest(depth int, keep []string) (d digest, err error) {
 
 func (d *digest) add(key string, member digest) {
 	d.size++
+
 	switch key {
-	case "result", "comment", "retcode", "stderr", "__run_num__":
+	case "result", "comment", "retcode", "stdout", "stderr", "_errors", "__run_num__":
 		if d.fields == nil {
 			d.fields = map[string]string{}
 		}
 		d.fields[key] = member.words()
 	}
-	result, hasResult := member.fields["result"]
-	_, commented := member.fields["comment"]
-	if named := strings.Contains(key, stateKey); hasResult || named {
-		if d.states++; result == "null" {
-			d.untried++
-		} else if result != "true" {
-			order, _ := strconv.Atoi(member.fields["__run_num__"])
-			d.fail(problem{
-				state: stateName(key), comment: cmp.Or(excerpt(member.fields["comment"]), "it failed without a comment"),
-				order: order, doubtful: !hasResult || !named && (!commented || result != "false"),
-			})
+
+	_, hasResult := member.fields["result"]
+	if hasResult || strings.Contains(key, stateKey) {
+		d.addState(key, member)
+	} else {
+		d.inherit(key, member)
+	}
+}
+
+// addState goes by a state's own result, whatever its changes hold.
+func (d *digest) addState(key string, state digest) {
+	d.states++
+	isOrchestration := strings.HasPrefix(key, orchestrationKey)
+
+	switch state.fields["result"] {
+	case "null":
+		d.untried++
+	case "true":
+		hidesFailure := isOrchestration && (len(state.failed) > 0 || state.holdsError || saltout.TellsOfFailure(state.fields["comment"]))
+		if hidesFailure && len(d.allowed) < mostNamed {
+			d.allowed = append(d.allowed, stateName(key))
+		}
+	default:
+		d.fail(stateProblem(key, state))
+		if isOrchestration {
+			d.inherit(key, state)
 		}
 	}
-	d.inherit(key, member)
+}
+
+func stateProblem(key string, state digest) problem {
+	result, hasResult := state.fields["result"]
+	comment, hasComment := state.fields["comment"]
+	order, _ := strconv.Atoi(state.fields["__run_num__"])
+
+	looksLikeState := strings.Contains(key, stateKey) || hasComment && result == "false"
+
+	return problem{
+		state:    stateName(key),
+		comment:  cmp.Or(excerpt(comment), "it failed without a comment"),
+		order:    order,
+		doubtful: !hasResult || !looksLikeState,
+	}
 }
 
 // inherit takes over a member's failed states. An orchestration holds them under their minion's name.
 func (d *digest) inherit(key string, member digest) {
 	d.unlisted += member.unlisted
+	d.holdsError = d.holdsError || member.holdsError
 	for _, p := range member.failed {
 		if p.minion == "" && !strings.Contains(key, stateKey) && !slices.Contains([]string{"ret", "return", "changes", "data"}, key) {
 			p.minion = excerpt(key)

@@ -76,7 +76,7 @@ func (d *discover) ask(ctx context.Context, env *steps.Env, host *underlay.Host)
 	s := session{env: env, host: host}
 	code, err := s.send(ctx, env.Run, j)
 	if err == nil {
-		err = s.conclude(j, code)
+		err = s.conclude(ctx, j, code)
 	}
 	if err != nil {
 		return nil, err

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,15 +19,10 @@ const (
 	// A message names this many problems. The report's table has more.
 	mostNamed = 20
 	silence   = "Minion did not return"
-)
-
-var (
-	// functionError is how a minion answers when a function is missing or broke.
-	functionError = regexp.MustCompile(`^('[\w.]+' is not available|The minion function caused an exception|Passed invalid arguments|` +
-		`ERROR executing |TypeError encountered executing|Command required for .* not found|Module '\w+' is not available|VALUE_TRIMMED$)`)
-	// compileError starts an item of the list that stands for states that never ran.
-	compileError = regexp.MustCompile(`^(Rendering SLS |No matching sls found|Pillar failed to render|Data failed to compile|The function "state\.)`)
-	listTarget   = regexp.MustCompile(`^L@(\S+)$`)
+	// notSerialized is the "error" that Salt prints, with a "message", in place of an answer that is not UTF-8.
+	notSerialized = "Unable to serialize output to json"
+	// someMinionFailed is all that Salt says of a minion's retcode, except in batch mode.
+	someMinionFailed = "Minions returned with non-zero exit code"
 )
 
 // judge reads the output of one request.
@@ -43,6 +37,10 @@ type judge struct {
 	problems []problem
 	// unlisted counts the problems past mostProblems, and untried the states whose result is null.
 	unlisted, untried int
+	// allowed names the states of an orchestration that passed although a minion failed.
+	allowed []string
+	// needsRetcode is set once an answer has come that does not excuse a retcode.
+	needsRetcode bool
 	// garbled is set when some of the output was lost on us.
 	garbled bool
 	text    textState
@@ -78,60 +76,85 @@ func (j *judge) garble(why string) {
 
 // document reads an object of minions. Batch mode puts retcode and jid beside them, and an orchestration wraps them in data.
 func (j *judge) document(s scanner, outermost bool) error {
-	var last, retcode string
-	var empty bool
-	keep, before := append([]string{"ret"}, j.grains...), j.count()
+	var lastMinion, retcode string
+	var lastAnswer digest
+
+	keep := append([]string{"ret"}, j.grains...)
+	before := j.count()
+	// Only the end of the document tells whether "error" and "message" are minions.
+	undecided := map[string]digest{}
+
 	err := s.members(func(key string) error {
 		if key == "data" && outermost && j.target == "" && s.peek() == '{' {
 			return j.document(s, false)
 		}
+
 		answer, err := s.digest(0, keep)
+		isText := answer.kind == '"' && !strings.HasPrefix(answer.text, silence)
+
 		switch {
 		case err != nil:
 			return err
 		case key == "retcode" && answer.kind == 0:
 			retcode = answer.text
-		case slices.Contains([]string{"jid", "out", "outputter"}, key) && answer.kind == '"' && !strings.HasPrefix(answer.text, silence):
+		case isText && slices.Contains([]string{"jid", "out", "outputter"}, key):
+		case isText && (key == "error" || key == "message"):
+			undecided[key] = answer
 		default:
-			last, empty = key, answer.kind == '{' && answer.size == 0
+			lastMinion = key
+			lastAnswer = answer
 			j.answer(key, answer)
 		}
+
 		return nil
 	})
+	j.errorAndMessage(undecided)
+
+	isEmpty := lastAnswer.kind == '{' && lastAnswer.size == 0
+
 	switch {
 	case err != nil || j.count() > before:
-	case isFailure(retcode):
-		j.report(problem{minion: excerpt(last), comment: "retcode " + excerpt(retcode)})
-	case empty && retcode == "" && j.batch != "":
-		j.report(problem{minion: excerpt(last), comment: "did not answer: batch mode gave {} for it"})
+	case isFailure(retcode) && !j.excusesRetcode(lastAnswer):
+		j.report(problem{minion: excerpt(lastMinion), comment: "retcode " + excerpt(retcode)})
+	case isEmpty && retcode == "" && j.batch != "":
+		j.report(problem{minion: excerpt(lastMinion), comment: "did not answer: batch mode gave {} for it"})
 	}
+
 	return err
 }
 
-func isFailure(retcode string) bool { return retcode != "" && retcode != "0" }
+func (j *judge) errorAndMessage(members map[string]digest) {
+	if members["error"].text == notSerialized {
+		j.report(problem{comment: "Salt could not write a minion's answer as JSON, so it was not seen: " + excerpt(members["message"].text)})
+		return
+	}
+
+	for _, minion := range slices.Sorted(maps.Keys(members)) {
+		j.answer(minion, members[minion])
+	}
+}
 
 func (j *judge) answer(minion string, answer digest) {
 	if !j.heard(minion) {
 		return
 	}
-	before, retcode := j.count(), answer.fields["retcode"]
-	if inner, wrapped := answer.inner["ret"]; wrapped && answer.fields["result"] != "false" {
+
+	before := j.count()
+	retcode := answer.fields["retcode"]
+
+	inner, isWrapped := answer.inner["ret"]
+	if isWrapped && answer.fields["result"] != "false" {
 		answer = inner
 	}
-	slices.SortStableFunc(answer.failed, func(a, b problem) int { return cmp.Compare(a.order, b.order) })
-	for _, p := range answer.failed {
-		if p.minion = cmp.Or(p.minion, excerpt(minion)); !p.doubtful || j.runsStates() {
-			j.report(p)
-		}
+
+	if !isFailure(retcode) {
+		retcode = answer.fields["retcode"]
 	}
-	j.unlisted += answer.unlisted
-	if j.runsStates() {
-		j.untried += answer.untried
-	}
-	why := j.fault(answer)
-	if why == "" && isFailure(retcode) {
-		why = strings.TrimSpace("retcode " + retcode + "\n" + answer.fields["stderr"])
-	}
+
+	j.needsRetcode = j.needsRetcode || answer.kind != 0 || !j.expects(answer)
+	j.reportStates(minion, answer)
+	why := j.fault(answer, retcode)
+
 	switch {
 	case j.count() > before:
 	case why != "":
@@ -141,26 +164,26 @@ func (j *judge) answer(minion string, answer digest) {
 	}
 }
 
-// fault says what is wrong with an answer, other than a failed state.
-func (j *judge) fault(answer digest) string {
-	said := answer.words()
-	switch {
-	case answer.kind == 0 && said == "true":
-		return ""
-	case answer.kind == '"' && strings.HasPrefix(said, silence):
-		return "did not answer: " + said
-	case answer.kind == 0 && said == "false":
-		return j.function + " returned false"
-	case j.runsStates() && answer.states == 0, answer.kind == '[' && slices.ContainsFunc(answer.texts, compileError.MatchString):
-		return "no state ran: " + cmp.Or(said, "the answer holds none")
-	case answer.kind == '"' && (functionError.MatchString(said) || strings.HasPrefix(said, "ERROR: ") && !strings.HasPrefix(j.function, "cmd.")):
-		return said
-	case answer.fields["result"] == "false":
-		return cmp.Or(answer.fields["comment"], j.function+" returned the result false")
-	case answer.kind == 0 && j.function == "cmd.retcode" && said != "0":
-		return "retcode " + said
+// reportStates reports an answer's failed states, in the order in which they ran.
+func (j *judge) reportStates(minion string, answer digest) {
+	slices.SortStableFunc(answer.failed, func(a, b problem) int { return cmp.Compare(a.order, b.order) })
+
+	for _, failed := range answer.failed {
+		failed.minion = cmp.Or(failed.minion, excerpt(minion))
+		if !failed.doubtful || j.runsStates() {
+			j.report(failed)
+		}
 	}
-	return ""
+
+	j.unlisted += answer.unlisted
+
+	if j.runsStates() {
+		j.untried += answer.untried
+	}
+
+	if len(j.allowed) < mostNamed {
+		j.allowed = append(j.allowed, answer.allowed...)
+	}
 }
 
 // expect notes a minion that must answer. It reports false for one that there is no room for.
@@ -194,15 +217,52 @@ func (j *judge) report(p problem) {
 	}
 }
 
+// unheardOf returns the minions that the target lists and the output does not.
+// Salt can drop a listed name whose key it has not accepted, and run the others.
+func (j *judge) unheardOf() []string {
+	if len(j.minions) == 0 {
+		return nil
+	}
+
+	listed := listedMinions(j.target)
+	missing := slices.DeleteFunc(slices.Clone(listed), func(minion string) bool {
+		_, known := j.minions[minion]
+		return known
+	})
+
+	// A list that was answered by other names altogether is not of minions' ids.
+	if !isCompound(j.target) && len(missing) == len(listed) {
+		return nil
+	}
+
+	return missing
+}
+
+// exitError explains an exit code other than 0 after answers that were all good.
+func (j *judge) exitError(code int) error {
+	blamesMinion := strings.Contains(j.text.complaint, someMinionFailed)
+	if !j.needsRetcode && (blamesMinion || j.batch != "" && j.text.complaint == "") {
+		return nil
+	}
+
+	message := strings.TrimSuffix(fmt.Sprintf("%s exited with %d: %s", j.program(), code, j.text.complaint), ": ")
+	minions := slices.Sorted(maps.Keys(j.minions))
+
+	switch {
+	case !blamesMinion:
+		return errors.New(message)
+	case len(minions) == 1:
+		return fmt.Errorf("%s: %s", excerpt(minions[0]), message)
+	}
+
+	return fmt.Errorf("%s; Salt did not tell which of %s. With batch: 100%% it gives each minion's retcode", message, excerpt(plain.Some(minions, mostNamed)))
+}
+
 // verdict returns nil only if there were answers, all were good, none is missing and Salt agrees.
 func (j *judge) verdict(code int) error {
-	// Salt can drop a listed name whose key it has not accepted, and run the others.
-	if list := listTarget.FindStringSubmatch(strings.TrimSpace(j.target)); list != nil {
-		listed := strings.FieldsFunc(list[1], func(r rune) bool { return r == ',' })
-		if slices.ContainsFunc(listed, func(minion string) bool { return j.minions[minion] }) {
-			for _, minion := range listed {
-				j.expect(minion)
-			}
+	if !isCompound(j.target) {
+		for _, minion := range j.unheardOf() {
+			j.expect(minion)
 		}
 	}
 	for _, minion := range slices.Sorted(maps.Keys(j.minions)) {
@@ -222,7 +282,7 @@ func (j *judge) verdict(code int) error {
 	case len(j.minions) == 0:
 		return fmt.Errorf("expected an answer from %s, found %s (exit code %d)", j.program(), cmp.Or(j.text.last, "none"), code)
 	case code != 0:
-		return errors.New(strings.TrimSuffix(fmt.Sprintf("%s exited with %d: %s", j.program(), code, j.text.complaint), ": "))
+		return j.exitError(code)
 	default:
 		return nil
 	}

@@ -109,6 +109,64 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestAnswersOfFunctions(t *testing.T) {
+	calling := func(function string, expected ...string) request {
+		return request{target: "*", function: function, expected: expected}
+	}
+	inBatch := func(q request) request {
+		q.batch = "1"
+		return q
+	}
+	ignoring := request{target: "*", function: runAll, arguments: []word{{text: "ignore_retcode=True"}}}
+
+	for name, test := range map[string]struct {
+		request
+		output, failure string
+	}{
+		"never started":        {calling(runAll), `{"a": "ERROR: anything"}`, "a: ERROR: anything"},
+		"never started, text":  {calling("cmd.run_stdout"), `{"a": "ERROR: Specified cwd 'x' is bad"}`, "a: ERROR: Specified cwd 'x' is bad"},
+		"killed":               {calling("cmd.run_stdout"), `{"a": "x : Timed out after 2 seconds"}`, "a: x : Timed out after 2 seconds"},
+		"in the background":    {calling(runAll), `{"a": {"retcode": null, "stdout": ""}}`, ""},
+		"ignore_retcode":       {ignoring, `{"a": {"retcode": 2, "stdout": ""}}`, ""},
+		"killed all the same":  {ignoring, `{"a": {"retcode": 1, "stdout": "x : Timed out after 2 seconds"}}`, "a: x : Timed out after 2 seconds"},
+		"broken pillar":        {calling("pillar.items"), `{"a": {"_errors": ["no top"], "k": 1}}`, "a: the answer holds _errors: no top"},
+		"nothing copied":       {calling("cp.get_dir"), `{"a": []}`, "a: cp.get_dir copied nothing: its source or the folder of its destination is missing"},
+		"not UTF-8":            {calling(runAll), `{"message": "bad byte", "error": "` + notSerialized + `"}`, "Salt could not write a minion's answer as JSON, so it was not seen: bad byte"},
+		"a minion named error": {calling("pkg.install"), `{"error": "ERROR: no"}`, "error: ERROR: no"},
+		"false in changes":     {stateRun, `{"a": {"x_|-y_|-y_|-z": {"result": true, "changes": {"p": {"result": false, "comment": "c"}}}}}`, ""},
+		"expected code":        {inBatch(calling("cmd.retcode", "3")), `{"a": 3, "retcode": 3}`, ""},
+		"another code":         {calling("cmd.retcode", "3"), `{"a": 0}`, "a: expected 3, found 0"},
+		"expected output":      {calling(runAll, "up"), `{"a": {"retcode": 0, "stdout": "up"}}`, ""},
+		"and a bad code":       {calling(runAll, "up"), `{"a": {"retcode": 1, "stdout": "up"}}`, "a: retcode 1\nup"},
+		"expected, and dead":   {inBatch(calling("test.false", "false")), `{"a": {}}`, "a: expected false, found a mapping"},
+		"expected, and silent": {calling("test.false", "false"), `{"a": false, "b": "Minion did not return."}`, "b: did not answer: Minion did not return."},
+	} {
+		t.Run(name, func(t *testing.T) {
+			err := judged(test.request, test.output, 0)
+
+			if test.failure == "" {
+				assert.NoError(t, err)
+			} else {
+				assert.EqualError(t, err, test.failure)
+			}
+		})
+	}
+}
+
+func TestAFailureThatAnOrchestrationAllowsIsNoted(t *testing.T) {
+	for _, fields := range []string{
+		`"changes": {"ret": {"a": "Error: pkg.installed"}}`,
+		`"changes": {"ret": {"a": {` + badState + `}}}`,
+		`"comment": "States ran successfully.\nFailures:\n    a"`,
+	} {
+		j := newJudge(orchestrated)
+		j.read(strings.NewReader(`{"data": {"m": {"salt_|-up_|-up_|-state": {"result": true, ` + fields + `}}}}`))
+
+		assert.NoError(t, j.verdict(0), fields)
+		assert.Equal(t, []string{"up (salt.state)"}, j.allowed, fields)
+	}
+}
+
 func TestSamples(t *testing.T) {
 	dir := samples.Dir(t, "salt")
 	index, err := os.ReadFile(filepath.Join(dir, "index.tsv"))

@@ -29,6 +29,8 @@ type request struct {
 	batch     batchSize
 	function  string
 	arguments []word
+	// expected holds the answers that will do. With none, any does that tells of no failure.
+	expected []string
 }
 
 func (q request) program() string {

@@ -23,11 +23,13 @@ func Kinds() []steps.Kind {
   node_name: cfg01
 - salt: {target: "ctl*", function: service.restart, args: [kubelet]}
   node_name: cfg01
+- salt: {target: "cmp*", function: service.status, args: [firewalld], expect: false}
+  node_name: cfg01
 - {do: enforceState, target: "I@nginx:server", state: nginx, node_name: cfg01}`,
 	}, {
 		Key: "discover", New: func() steps.Action { return &discover{Target: "*", Grain: "ipv4", Roles: []string{"salt_minion"}} },
 		Doc: "Asks the Salt master for its minions, and adds them to the lab as `ssh` hosts. " +
-			"A minion that is already a host, by full name, address or short name, only gains the roles. A minion that does not answer fails the step. " +
+			"A minion that is already a host, by full name, address or short name, only gains the roles, and comes back if it was forgotten. A minion that does not answer fails the step. " +
 			"Later includes are rendered again, so `config.underlay.ssh` lists the new hosts. It runs on `role:salt_master` unless the step names a host.",
 		Example: `- discover: {network: 192.0.2.0/24, ssh: {user: ubuntu}, roles: [salt_minion]}
   node_name: cfg01`,

@@ -90,7 +90,7 @@ func TestEachFormBecomesOneCallFromOneMaster(t *testing.T) {
 		salt + "-C|*|state.sls|two|test=True",
 		salt + "-C|*|test.ping",
 		salt + "-b|25%|-C|*|state.apply|queue=30",
-		salt + `-C|*|cmd.run|echo "$(touch hit)"; it's|--|-x|"a \u00231\nb"`,
+		salt + `-C|*|cmd.run_all|echo "$(touch hit)"; it's|--|-x|"a \u00231\nb"`,
 		"salt-run|--out=json|state.orchestrate|orch.up",
 		"salt-run|--out=json|event.send|lab/ready",
 		salt + "-C|cmp1|event.send|lab/ready",
@@ -245,6 +245,7 @@ func TestMistakesAreFoundBeforeAnythingRuns(t *testing.T) {
 		{`salt: {target: a, state: b, pillar: [a]}`, "expected a mapping"},
 		{`salt: {target: a, state: b, pillar: {a: ["${NONE}"]}}`, "no earlier step captures NONE"},
 		{`{do: enforceState, target: a, state: b, batch: 1}`, "takes no batch"},
+		{`salt: {target: a, state: b, expect: false}`, "expect is for the answer of a function"},
 		{`discover: {network: admin}`, "expected a subnet"},
 		{`discover: {roles: [a b]}`, "expected one word"},
 	}
@@ -259,6 +260,45 @@ func TestMistakesAreFoundBeforeAnythingRuns(t *testing.T) {
 		}), "%s: %q", mistake[0], lines)
 	}
 	assert.Empty(t, l.calls())
+}
+
+func TestACommandNamesTheMinionOnWhichItFailed(t *testing.T) {
+	l := newLab(t)
+	l.Write("cmd.run_all", `echo '{"a": {"retcode": 0, "stdout": "ERROR: only a log line"}, "b": {"retcode": 3, "stderr": "no disk"}}'`)
+
+	l.run(1, `- salt: {target: "*", function: cmd.shell, args: [probe]}`)
+
+	assert.Equal(t, []string{"salt|--out=json|--verbose|-C|*|cmd.run_all|probe|python_shell=True"}, l.lines())
+	assert.Equal(t, "b: retcode 3\nno disk", l.Result("out").Steps[0].Message)
+}
+
+func TestAStepSaysWhatItExpects(t *testing.T) {
+	l := newLab(t)
+	l.Write("service.status", `echo '{"a": false}'; echo 'ERROR: Minions returned with non-zero exit code' >&2; exit 1`)
+	l.Write("cp.get_file", `echo '{"a": ""}'`)
+
+	l.run(1, `
+- salt: {target: a, function: service.status, expect: false}
+- {do: runState, target: a, state: service.status, expect: [true, False]}
+- salt: {target: a, function: cp.get_file, expect: ""}
+- salt: {target: a, function: service.status, expect: true}
+`)
+
+	assert.Equal(t, "a: expected true, found false", l.Result("out").Steps[3].Message)
+}
+
+func TestAListedNameMustBeKnownEvenWhereAnotherTermRulesItOut(t *testing.T) {
+	l := newLab(t)
+	l.Write("test.version", `echo '{"a": "1"}'`)
+	l.Write("test.ping", `echo '{"b": true}'`)
+
+	l.run(1, `
+- salt: {target: "L@a,b and G@os:Debian and not L@x and not ( G@k:v or L@y )", function: test.version}
+- salt: {target: "( L@a,b,typo ) and G@os:Debian", function: test.version}
+`)
+
+	assert.Contains(t, l.calls()[1].arguments, "L@b")
+	assert.Equal(t, "typo: did not answer: the target lists it, and Salt knows no such minion", l.Result("out").Steps[1].Message)
 }
 
 func TestDiscoverFailsOnASilentMinion(t *testing.T) {

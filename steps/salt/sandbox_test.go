@@ -51,6 +51,9 @@ func TestTCPQAOpenStackStepsRunUnchanged(t *testing.T) {
 		if step.Do == "enforceState" {
 			words = slices.Insert(words, 0, "state.sls")
 		}
+		if words[0] == "cmd.run" {
+			words[0] = "cmd.run_all"
+		}
 		if strings.HasPrefix(words[0], "state.") {
 			words = append(words, "queue=True")
 		}

@@ -42,7 +42,32 @@ func (s session) perform(ctx context.Context, q request, serial int) error {
 	if j.untried > 0 {
 		s.env.Warn(plain.Count(j.untried, "state") + " had the result null, as in test mode, and changed nothing")
 	}
-	return s.conclude(j, code)
+	for _, state := range j.allowed {
+		s.env.Warn(state + " passed although a minion failed, as under allow_fail; see the log")
+	}
+	return s.conclude(ctx, j, code)
+}
+
+// reportUnknown fails the names that a compound target lists and Salt does not know.
+// The target's other terms may have ruled a name out, so it is asked for alone.
+func (s session) reportUnknown(ctx context.Context, j *judge) error {
+	missing := j.unheardOf()
+	if len(missing) == 0 || !isCompound(j.target) {
+		return nil
+	}
+
+	ping := newJudge(request{master: j.master, target: "L@" + strings.Join(missing, ","), function: "test.ping"})
+	if _, err := s.send(ctx, s.env.Query, ping); err != nil {
+		return err
+	}
+
+	for _, minion := range missing {
+		if _, known := ping.minions[minion]; !known {
+			j.report(problem{minion: excerpt(minion), comment: "did not answer: the target lists it, and Salt knows no such minion"})
+		}
+	}
+
+	return nil
 }
 
 // targeted returns the target's minions, a line each. Batch mode can leave the dead ones out, but a plain call names them.
@@ -83,7 +108,11 @@ func (s session) send(ctx context.Context, run transport, j *judge) (int, error)
 }
 
 // conclude returns the verdict, and puts a table of the minions in the report of a failure.
-func (s session) conclude(j *judge, code int) error {
+func (s session) conclude(ctx context.Context, j *judge, code int) error {
+	if err := s.reportUnknown(ctx, j); err != nil {
+		return err
+	}
+
 	err := j.verdict(code)
 	if err != nil && code == 127 && len(j.minions) == 0 {
 		return fmt.Errorf("%s is not installed on %s, or not on the PATH (exit code 127); is that the Salt master?", j.program(), s.host.Name)

@@ -12,9 +12,8 @@ import (
 )
 
 var (
-	batchStart  = regexp.MustCompile(`^Executing run on \[`)
-	batchMinion = regexp.MustCompile(`'([^']+)'[,\]]`)
-	notSent     = regexp.MustCompile(`^Minion (\S+) did not respond\. No job will be sent`)
+	batchStart = regexp.MustCompile(`^Executing run on \[`)
+	notSent    = regexp.MustCompile(`^Minion (\S+) did not respond\. No job will be sent`)
 	// Some versions print the %s as it is, and the name after it.
 	jobLost   = regexp.MustCompile(`^Minion '(.+)' failed to respond to job sent ?(.*)`)
 	heading   = regexp.MustCompile(`^(\S+):$`)
@@ -64,8 +63,8 @@ func (j *judge) line(line string) {
 			j.text.minion, j.text.fresh = "", name[1] == "retcode"
 		}
 	case batchStart.MatchString(line):
-		for _, minion := range batchMinion.FindAllStringSubmatch(line, -1) {
-			j.expect(minion[1])
+		for _, minion := range saltout.BatchMinions(line) {
+			j.expect(minion)
 		}
 	case j.target == "" && (line == "true" || line == "false"):
 		j.answer("the master", digest{text: line})
@@ -96,6 +95,8 @@ func (j *judge) notice(line string) {
 		p = problem{minion: match[1], comment: "did not answer, so no job was sent to it"}
 	} else if match := jobLost.FindStringSubmatch(text); match != nil {
 		p = problem{minion: strings.TrimPrefix(match[1]+match[2], "%s"), comment: "did not answer the job"}
+	} else if strings.HasSuffix(text, notSerialized) {
+		return // the document in the answer's place says more
 	} else if new(saltout.Judge).Line([]byte(" "+line), true) == "" {
 		return
 	}

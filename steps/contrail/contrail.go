@@ -17,8 +17,10 @@ import (
 // Kinds returns contrail.
 func Kinds() []steps.Kind {
 	return []steps.Kind{{
-		Key:   "contrail",
-		Check: true,
+		Key:         "contrail",
+		Sentences:   contrailSentences,
+		Diagnostics: diagnostics,
+		Check:       true,
 		Doc: `Waits until Contrail is healthy, judged across all the nodes that it asks.
 
 It runs ` + "`contrail-status`" + ` in pods or on the step's hosts, or reads the daemons'

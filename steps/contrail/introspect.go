@@ -126,7 +126,7 @@ func dialDaemon(ctx context.Context, host *underlay.Host, loopback string) (net.
 	}
 	conn, err := host.Dial(ctx, loopback)
 	for _, address := range own {
-		if refused(err) && !address.IsLoopback() && host.Driver != "local" {
+		if refused(err) && !address.IsLoopback() && !host.DriverTraits().Local {
 			conn, err = host.Dial(ctx, net.JoinHostPort(address.String(), port))
 		}
 	}

@@ -13,7 +13,9 @@ import (
 // Kinds returns inventory.
 func Kinds() []steps.Kind {
 	return []steps.Kind{{
-		Key: "inventory", New: func() steps.Action { return &change{} },
+		Key:       "inventory",
+		Sentences: inventorySentences,
+		New:       func() steps.Action { return &change{} },
 		Doc: "Forgets the step's hosts, or gives them roles, for the rest of the run. " +
 			"The hosts are not touched, and may be dead. A forgotten host matches no selector, and is still removed with its lab. " +
 			"Selectors of later steps are matched when they are reached, and later includes are rendered again.",

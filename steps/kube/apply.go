@@ -18,7 +18,8 @@ import (
 )
 
 var applyKind = steps.Kind{
-	Key: "apply",
+	Key:       "apply",
+	Sentences: applySentences,
 	Doc: `Makes Kubernetes manifests present by server-side apply, or absent.
 
 Nothing is sent unless all of them can be read. Namespaces go first, then CRDs,

@@ -14,7 +14,8 @@ import (
 )
 
 var labelsKind = steps.Kind{
-	Key: "labels",
+	Key:       "labels",
+	Sentences: labelsSentences,
 	Doc: `Makes labels present or absent on the Kubernetes nodes of the step's hosts.
 
 Other labels stay. The hosts may be dead or powered off. The step waits for a

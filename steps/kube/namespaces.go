@@ -14,7 +14,8 @@ import (
 )
 
 var namespacesKind = steps.Kind{
-	Key: "namespaces",
+	Key:       "namespaces",
+	Sentences: namespacesSentences,
 	Doc: `Makes Kubernetes namespaces present or absent.
 
 An absent namespace is deleted with all that it holds, and waited for until it

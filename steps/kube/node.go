@@ -13,7 +13,8 @@ import (
 )
 
 var nodeKind = steps.Kind{
-	Key: "node",
+	Key:       "node",
+	Sentences: nodeSentences,
 	Doc: `Cordons, drains, uncordons or deletes the Kubernetes nodes of the step's hosts.
 
 The hosts may be dead or powered off: only the API is used. A drain cordons all

@@ -16,8 +16,10 @@ import (
 )
 
 var nodesKind = steps.Kind{
-	Key:   "nodes",
-	Check: true,
+	Key:         "nodes",
+	Sentences:   nodesSentences,
+	Diagnostics: diagnostics,
+	Check:       true,
 	Doc: `Waits until the cluster's nodes are Ready.
 
 There must be at least one. With ` + "`labels` or `selector`" + `, only the nodes that match

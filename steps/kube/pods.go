@@ -9,8 +9,10 @@ import (
 )
 
 var podsKind = steps.Kind{
-	Key:   "pods",
-	Check: true,
+	Key:         "pods",
+	Sentences:   podsSentences,
+	Diagnostics: diagnostics,
+	Check:       true,
 	Doc: `Waits until every selected pod is Ready or has Succeeded.
 
 No matching pod means "not ready yet". A terminating pod does not count, and a

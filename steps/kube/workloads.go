@@ -13,8 +13,10 @@ import (
 )
 
 var workloadsKind = steps.Kind{
-	Key:   "workloads",
-	Check: true,
+	Key:         "workloads",
+	Sentences:   workloadsSentences,
+	Diagnostics: diagnostics,
+	Check:       true,
 	Doc: `Waits until Deployments, DaemonSets and StatefulSets have rolled out and Jobs are complete.
 
 A rollout is complete when its controller has seen the current spec, and its

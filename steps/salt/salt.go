@@ -15,7 +15,9 @@ import (
 // Kinds returns salt and discover.
 func Kinds() []steps.Kind {
 	return []steps.Kind{{
-		Key: "salt", Alias: "do", New: func() steps.Action { return &call{Queue: true} },
+		Key:       "salt",
+		Sentences: saltSentences,
+		Alias:     "do", New: func() steps.Action { return &call{Queue: true} },
 		Doc: "Runs Salt states, a function, an orchestration or an event from the Salt master, and judges the result minion by minion. " +
 			"A failed state, a targeted minion that did not answer and a target that matches nothing each fail the step, whatever Salt's exit code. " +
 			"It runs on `role:salt_master` unless the step names a host. tcp-qa's `do` is the same step, with its keys beside it. See [Salt](salt.md).",
@@ -27,7 +29,9 @@ func Kinds() []steps.Kind {
   node_name: cfg01
 - {do: enforceState, target: "I@nginx:server", state: nginx, node_name: cfg01}`,
 	}, {
-		Key: "discover", New: func() steps.Action { return &discover{Target: "*", Grain: "ipv4", Roles: []string{"salt_minion"}} },
+		Key:       "discover",
+		Sentences: discoverSentences,
+		New:       func() steps.Action { return &discover{Target: "*", Grain: "ipv4", Roles: []string{"salt_minion"}} },
 		Doc: "Asks the Salt master for its minions, and adds them to the lab as `ssh` hosts. " +
 			"A minion that is already a host, by full name, address or short name, only gains the roles, and comes back if it was forgotten. A minion that does not answer fails the step. " +
 			"Later includes are rendered again, so `config.underlay.ssh` lists the new hosts. It runs on `role:salt_master` unless the step names a host.",

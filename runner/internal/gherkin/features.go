@@ -35,6 +35,9 @@ type Scenario struct {
 	Prose string
 	// Selected says whether the tag expression matches.
 	Selected bool
+
+	// fileProse is the descriptions that belong to no Scenario. A file's first Scenario holds them.
+	fileProse []proseLine
 }
 
 var (
@@ -101,8 +104,10 @@ func expand(path, text, tags string, problems *diag.List) []Scenario {
 		return nil
 	}
 	var all []Scenario
+	var prose []proseLine
 	for _, feature := range features {
 		if tags == "" {
+			prose = checkSlips(path, text, feature.Feature, problems)
 			checkOutlines(path, feature.Feature.Children, feature.Pickles, problems)
 			checkHeadings(diag.Position{File: path, Line: int(feature.Feature.Location.Line)}, feature.Feature.Description, problems)
 		}
@@ -115,12 +120,9 @@ func expand(path, text, tags string, problems *diag.List) []Scenario {
 			checkHeadings(s.Position, s.Prose, problems)
 			if len(pickle.AstNodeIds) > 1 {
 				_, row := feature.FindExample(pickle.AstNodeIds[1])
-				var cells []string
-				for _, cell := range row.Cells {
-					cells = append(cells, cell.Value)
-				}
-				if s.Line = int(row.Location.Line); pickle.Name == written.Name {
-					s.Name += " (" + strings.Join(cells, ", ") + ")"
+				s.Line = int(row.Location.Line)
+				if pickle.Name == written.Name {
+					s.Name += " (" + strings.Join(cellsOf(row), ", ") + ")"
 				}
 			}
 			for _, tag := range pickle.Tags {
@@ -138,6 +140,11 @@ func expand(path, text, tags string, problems *diag.List) []Scenario {
 			all = append(all, s)
 		}
 	}
+
+	if len(all) > 0 {
+		all[0].fileProse = prose
+	}
+
 	return all
 }
 
@@ -177,7 +184,7 @@ func (s *Scenario) add(said Said, problems *diag.List) {
 
 // SaidIn returns a step of godog's with its argument.
 func SaidIn(step *godog.Step) Said {
-	said := Said{Text: step.Text}
+	said := Said{Text: step.Text, Then: step.Type == messages.PickleStepType_OUTCOME}
 	if argument := step.Argument; argument != nil && argument.DocString != nil {
 		said.DocString = &argument.DocString.Content
 	} else if argument != nil && argument.DataTable != nil {

@@ -77,6 +77,8 @@ type Said struct {
 	Line          int
 	DocString     *string
 	Table         [][]string
+	// Then is set for a Then, and for an And or a But that follows one.
+	Then bool
 }
 
 // Step returns the sentence as a step in YAML. isStepKey tells the keys of a

@@ -2,6 +2,7 @@ package gherkin
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/diag"
@@ -19,16 +20,32 @@ func checkHeadings(at diag.Position, description string, problems *diag.List) {
 	}
 }
 
-// CheckProse finds a first sentence whose keyword is misspelt or missing.
+// CheckProse finds a sentence that stands in a description, because its keyword or its heading is misspelt or missing.
 func (g Grammar) CheckProse(s Scenario, problems *diag.List) {
-	known := func(words []string) bool {
-		text := strings.Join(words, " ")
-		_, _, err := g.Match(text)
-		return err == nil || DeployedPattern.MatchString(text)
-	}
 	for line := range strings.Lines(s.Prose) {
-		if words := strings.Fields(line); nearKeyword.MatchString(line) || len(words) > 1 && (known(words) || known(words[1:])) {
+		if nearKeyword.MatchString(line) || g.readsAsSentence(line) {
 			problems.Errorf(s.Position, "%q would be read as a description and not run; start it with Given, When or Then and a space", strings.Trim(line, " \t\n"))
 		}
 	}
+
+	// A Feature's own prose may well start with "When", so there only a whole sentence counts.
+	for _, line := range s.fileProse {
+		if g.readsAsSentence(line.text) {
+			problems.Warnf(line.Position, "%.200q is read as a description and not run; put it under a heading such as Scenario:", line.text)
+		}
+	}
+}
+
+// readsAsSentence holds for a known sentence, with or without a word before it.
+func (g Grammar) readsAsSentence(line string) bool {
+	words := strings.Fields(line)
+
+	return len(words) > 1 && (g.knows(words) || g.knows(words[1:]))
+}
+
+func (g Grammar) knows(words []string) bool {
+	text := strings.Join(words, " ")
+	fits := func(rule Rule) bool { return rule.Pattern.MatchString(text) }
+
+	return slices.ContainsFunc(g, fits) || DeployedPattern.MatchString(text)
 }

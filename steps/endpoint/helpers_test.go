@@ -70,6 +70,8 @@ func (r *review) Errorf(key, format string, args ...any) {
 	r.said += key + ": " + fmt.Sprintf(format, args...)
 }
 
+func (r *review) Advisef(key, format string, args ...any) { r.Errorf(key, format, args...) }
+
 func (*review) NeedFile(_, _, _ string) {}
 
 func reviewed(action steps.Action) string {

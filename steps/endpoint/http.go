@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/seatrial/seatrial/internal/captured"
+	"github.com/seatrial/seatrial/internal/pattern"
 	"github.com/seatrial/seatrial/steps"
 )
 
@@ -25,8 +26,9 @@ const (
 )
 
 var httpKind = steps.Kind{
-	Key:   "http",
-	Check: true,
+	Key:       "http",
+	Sentences: httpSentences,
+	Check:     true,
 	Doc: `Waits until a URL gives the right answer, as each host sees it.
 
 By default that is any 2xx status. A redirect is an answer like any other unless
@@ -57,7 +59,7 @@ var (
 type httpCheck struct {
 	URL            string            `yaml:"url" short:"true" required:"true" doc:"An http or https URL."`
 	Status         []int             `yaml:"status" doc:"The status codes that pass. Default: any 2xx."`
-	Body           string            `yaml:"body" doc:"A regular expression that the answer's first 8 MiB must match; ^ and $ match at each line."`
+	Body           *string           `yaml:"body" doc:"A regular expression that the answer's first 8 MiB must match; ^ and $ match at each line."`
 	Method         string            `yaml:"method" doc:"The request's method (GET)."`
 	Headers        map[string]string `yaml:"headers" as:"value" doc:"The request's headers. A value may be {env: NAME} or {file: PATH}. Credentials are masked."`
 	Data           string            `yaml:"data" as:"value" doc:"The request's body."`
@@ -82,9 +84,7 @@ func (c *httpCheck) Review(r steps.Review) {
 	if _, err := c.parseURL(); err != nil && !captured.In(c.URL) {
 		r.Errorf("http.url", "%v", err)
 	}
-	if _, err := c.pattern(); err != nil && !captured.In(c.Body) {
-		r.Errorf("http.body", "%v", err)
-	}
+	c.reviewBody(r)
 	if !httpToken.MatchString(c.Method) && !captured.In(c.Method) {
 		r.Errorf("http.method", "expected a method such as GET, found %q", c.Method)
 	}
@@ -98,10 +98,24 @@ func (c *httpCheck) Review(r steps.Review) {
 			r.Errorf("http.headers", "%q cannot name a header", name)
 		}
 	}
-	if c.Body != "" && strings.EqualFold(c.Method, http.MethodHead) {
-		r.Errorf("http.body", "the answer to HEAD has no body to match")
-	}
 	c.reviewTLS(r)
+}
+
+func (c *httpCheck) reviewBody(r steps.Review) {
+	if c.Body == nil {
+		return
+	}
+
+	compiled, err := c.pattern()
+	switch {
+	case *c.Body != "" && strings.EqualFold(c.Method, http.MethodHead):
+		r.Errorf("http.body", "the answer to HEAD has no body to match")
+	case captured.In(*c.Body):
+	case err != nil:
+		r.Errorf("http.body", "%v", err)
+	case pattern.MatchesAnything(compiled):
+		r.Advisef("http.body", "body: %q matches any answer, even an empty one", *c.Body)
+	}
 }
 
 func (c *httpCheck) parseURL() (*url.URL, error) {
@@ -113,10 +127,14 @@ func (c *httpCheck) parseURL() (*url.URL, error) {
 }
 
 func (c *httpCheck) pattern() (*regexp.Regexp, error) {
-	if _, err := regexp.Compile(c.Body); err != nil {
+	if c.Body == nil {
+		return regexp.Compile("")
+	}
+	if _, err := regexp.Compile(*c.Body); err != nil {
 		return nil, err
 	}
-	return regexp.Compile("(?m)" + c.Body)
+
+	return regexp.Compile("(?m)" + *c.Body)
 }
 
 func (c *httpCheck) Run(ctx context.Context, env *steps.Env) error {
@@ -184,7 +202,7 @@ func (c *httpCheck) judge(got answer, body []byte, pattern *regexp.Regexp) error
 	case !passes:
 		return fmt.Errorf("expected status %s, found %d: %s", expected, got.status, text)
 	case !pattern.Match(body):
-		return fmt.Errorf("expected a body that matches `%s`, found: %s", c.Body, text)
+		return fmt.Errorf("expected a body that matches `%s`, found: %s", *c.Body, text)
 	}
 	return nil
 }

@@ -18,8 +18,9 @@ import (
 )
 
 var portKind = steps.Kind{
-	Key:   "port",
-	Check: true,
+	Key:       "port",
+	Sentences: portSentences,
+	Check:     true,
 	Doc: `Waits until a TCP port is open, or closed, as each host sees it.
 
 A port is closed when the connection is refused or there is no route. It is blocked

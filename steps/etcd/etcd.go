@@ -19,7 +19,7 @@ import (
 // Kinds returns etcd.
 func Kinds() []steps.Kind {
 	return []steps.Kind{{
-		Key: "etcd", Check: true,
+		Key: "etcd", Check: true, Sentences: etcdSentences,
 		Doc: `Waits until an etcd cluster is healthy, or adds or removes a member.
 
 The step asks its endpoints for the member list, and then each member itself. A member

@@ -2,17 +2,15 @@
 package output
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 
+	"github.com/seatrial/seatrial/internal/pattern"
 	"github.com/seatrial/seatrial/internal/plain"
 	"github.com/seatrial/seatrial/steps"
 )
@@ -20,30 +18,77 @@ import (
 // Kinds returns output.
 func Kinds() []steps.Kind {
 	return []steps.Kind{{
-		Key: "output", New: func() steps.Action { return &check{} },
+		Key: "output", Sentences: outputSentences, New: func() steps.Action { return &check{} },
 		Doc: "Judges what the step before it printed, on each of that step's hosts. " +
 			"It reads the log, which holds standard and error output with secrets masked, and it does not run that step again. " +
+			"Colour codes are dropped first, unless the text or the pattern names one. " +
 			"To retry until the output is right, use `expect` on the command.",
 		Example: `- {cmd: kubelet --version, hosts: "role:compute"}
 - output: {contains: v1.34, lacks: alpha}`,
 	}}
 }
 
+// check has pointers, to tell a key that came out empty from one that is not there.
 type check struct {
-	Contains string `yaml:"contains" short:"true" doc:"Text that must be there."`
-	Lacks    string `yaml:"lacks" doc:"Text that must not be there."`
-	Matches  string `yaml:"matches" doc:"A regular expression that must match. ^ and $ match at each line."`
+	Contains *string `yaml:"contains" short:"true" doc:"Text that must be there."`
+	Lacks    *string `yaml:"lacks" doc:"Text that must not be there."`
+	Matches  *string `yaml:"matches" doc:"A regular expression that must match. ^ and $ match at each line."`
+}
+
+// expectation is one key of a check.
+type expectation struct {
+	key, verb, text string
+}
+
+func (c *check) expectations() []expectation {
+	var given []expectation
+
+	add := func(key, verb string, text *string) {
+		if text != nil {
+			given = append(given, expectation{key, verb, *text})
+		}
+	}
+	add("contains", "contain", c.Contains)
+	add("lacks", "lack", c.Lacks)
+	add("matches", "match", c.Matches)
+
+	return given
+}
+
+func (e expectation) emptyWarning() string {
+	return "output: " + e.key + " is empty, so it is not checked"
 }
 
 func (c *check) Scope() steps.Scope { return steps.Cluster }
 func (c *check) Summary() string    { return "Check the output" }
 
 func (c *check) Review(r steps.Review) {
-	if r.NeedPrevious(); *c == (check{}) {
+	r.NeedPrevious()
+
+	all := c.expectations()
+	if !slices.ContainsFunc(all, func(e expectation) bool { return e.text != "" }) {
 		r.Errorf("", "output: expected contains, lacks or matches")
+		return
 	}
-	if _, err := regexp.Compile(c.Matches); err != nil {
+
+	for _, e := range all {
+		if e.text == "" {
+			r.Advisef(e.key, "%s", e.emptyWarning())
+		} else if e.key == "matches" {
+			reviewPattern(r, e.text)
+		}
+	}
+}
+
+func reviewPattern(r steps.Review, text string) {
+	if _, err := regexp.Compile(text); err != nil {
 		r.Errorf("matches", "matches: expected a regular expression: %v", err)
+		return
+	}
+
+	compiled, err := regexp.Compile("(?m)" + text)
+	if err == nil && pattern.MatchesAnything(compiled) {
+		r.Advisef("matches", "matches: %q matches any output, even none", text)
 	}
 }
 
@@ -52,50 +97,43 @@ func (c *check) Run(ctx context.Context, env *steps.Env) error {
 	if len(logs) == 0 {
 		return errors.New("the step before did not run, so there is no output")
 	}
+
 	var errs []error
 	for _, host := range slices.Sorted(maps.Keys(logs)) {
-		for _, test := range []struct {
-			text, pattern, verb string
-			wanted              bool
-		}{
-			{c.Contains, regexp.QuoteMeta(env.Masked(c.Contains)), "contain", true},
-			{c.Lacks, regexp.QuoteMeta(env.Masked(c.Lacks)), "lack", false},
-			{c.Matches, "(?m)" + c.Matches, "match", true},
-		} {
-			if test.text == "" {
-				continue
-			}
-			found, start, err := search(ctx, logs[host], test.pattern)
-			if err == nil && found != test.wanted {
-				err = fmt.Errorf("%s: expected the output to %s %q, found %q", cmp.Or(host, "the step before"), test.verb, test.text, plain.Line(start, 300))
-			}
-			errs = append(errs, err)
+		for _, e := range c.expectations() {
+			errs = append(errs, e.judge(ctx, env, cmp.Or(host, "the step before"), logs[host]))
 		}
 	}
+
 	return errors.Join(errs...)
 }
 
-// search streams the log, and also returns its start.
-func search(ctx context.Context, path, pattern string) (found bool, start string, err error) {
-	compiled, err := regexp.Compile(pattern)
+func (e expectation) judge(ctx context.Context, env *steps.Env, whose, log string) error {
+	if e.text == "" {
+		env.Warn(e.emptyWarning())
+		return nil
+	}
+
+	// The log is masked, so the text must be too.
+	source := regexp.QuoteMeta(env.Masked(e.text))
+	if e.key == "matches" {
+		source = "(?m)" + e.text
+	}
+
+	wanted, err := regexp.Compile(source)
 	if err != nil {
-		return false, "", err
+		return err
 	}
-	file, err := os.Open(path)
+
+	found, start, err := search(ctx, log, wanted)
 	if err != nil {
-		return false, "", err
+		return err
 	}
-	defer file.Close()
-	defer context.AfterFunc(ctx, func() { _ = file.Close() })()
-	reader := bufio.NewReader(file)
-	head, _ := reader.Peek(1000)
-	start = string(head)
-	if found = compiled.MatchReader(reader); found {
-		return true, start, nil
+
+	mustBeThere := e.key != "lacks"
+	if found != mustBeThere {
+		return fmt.Errorf("%s: expected the output to %s %q, found %q", whose, e.verb, e.text, plain.Line(start, 300))
 	}
-	// MatchReader takes any error for the end, which would make text look absent.
-	if _, err := reader.ReadByte(); !errors.Is(err, io.EOF) && err != nil {
-		return false, start, cmp.Or(context.Cause(ctx), err)
-	}
-	return false, start, nil
+
+	return nil
 }

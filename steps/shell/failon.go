@@ -3,6 +3,7 @@ package shell
 import (
 	"bytes"
 	"regexp"
+	"slices"
 
 	"github.com/seatrial/seatrial/internal/plain"
 	"github.com/seatrial/seatrial/internal/saltout"
@@ -25,33 +26,43 @@ var (
 	tcpQAText   = []string{"Fatal", "Minion did not return. [No response]", "Minion did not return. [Not connected]", "Salt request timed out"}
 )
 
-// rule returns the evidence if a line fails the command. With no line, it is asked for its last word.
+// rule is one entry of fail_on, at work on one stream.
 type rule struct {
-	name  string
-	judge func(line []byte, whole bool) string
+	name string
+	// One of salt and matches is set. salt follows the output's layout, so it must see every line.
+	salt    *saltout.Judge
+	matches func(line []byte) bool
+	// found is the first evidence that fails the command.
 	found string
 }
 
-func newRule(name string, pattern *regexp.Regexp, functions bool) *rule {
-	if name == presetSalt {
-		judge := &saltout.Judge{Functions: functions}
-		return &rule{name: name, judge: func(line []byte, whole bool) string {
-			if line == nil {
-				return judge.End()
-			}
-			return judge.Line(line, whole)
-		}}
+// newRule returns the rule of a preset or of a pattern. judge is for the salt preset.
+func newRule(name string, pattern *regexp.Regexp, judge *saltout.Judge) *rule {
+	switch name {
+	case presetSalt:
+		return &rule{name: name, salt: judge}
+	case presetTCPQA:
+		return &rule{name: name, matches: failsTCPQA}
 	}
-	matches := failsTCPQA
-	if name != presetTCPQA {
-		matches = pattern.Match
+
+	return &rule{name: name, matches: pattern.Match}
+}
+
+func (r *rule) judge(line []byte, whole bool) {
+	switch {
+	case r.found != "":
+	case r.salt != nil:
+		r.found = r.salt.Line(line, whole)
+	case r.matches(line):
+		// The space makes evidence of an empty line.
+		r.found = string(line) + " "
 	}
-	return &rule{name: name, judge: func(line []byte, _ bool) string {
-		if line != nil && matches(line) {
-			return string(line) + " "
-		}
-		return ""
-	}}
+}
+
+func (r *rule) end() {
+	if r.found == "" && r.salt != nil {
+		r.found = r.salt.End()
+	}
 }
 
 func failsTCPQA(line []byte) bool {
@@ -65,43 +76,83 @@ func failsTCPQA(line []byte) bool {
 
 // scanner holds one stream of output against rules, in bounded memory.
 type scanner struct {
-	rules   []*rule
-	partial []byte
+	rules []*rule
+	// partial is a line that has not ended, and uncoloured the space for one less its colour codes.
+	partial, uncoloured []byte
+	// coloured is set while the data at hand may hold a colour code.
+	coloured bool
 }
 
 func (s *scanner) Write(p []byte) (int, error) {
-	for rest := p; len(rest) > 0; {
-		line, after, whole := bytes.Cut(rest, []byte("\n"))
-		if rest = after; len(s.partial) > 0 || !whole {
-			s.partial = append(s.partial, line...)
-			line = s.partial
+	s.coloured = len(s.partial) > 0 && s.coloured || hasEscape(p)
+
+	rest := p
+	for {
+		end := bytes.IndexByte(rest, '\n')
+		if end < 0 {
+			break
 		}
-		if whole {
-			s.judge(line, true)
-			s.partial = s.partial[:0]
-		} else if len(line) > longestLine {
-			s.judge(line, false)
-			s.partial = s.partial[:copy(s.partial, line[len(line)-overlap:])]
-		}
+
+		s.endLine(rest[:end])
+		rest = rest[end+1:]
 	}
+
+	s.partial = append(s.partial, rest...)
+	if len(s.partial) > longestLine {
+		s.judge(s.partial, false)
+		s.partial = append(s.partial[:0], s.partial[len(s.partial)-overlap:]...)
+	}
+
 	return len(p), nil
 }
 
-func (s *scanner) judge(line []byte, whole bool) {
-	if line = bytes.TrimSuffix(line, []byte("\r")); bytes.IndexByte(line, 0x1b) >= 0 {
-		line = []byte(plain.Text(string(line)))
+func hasEscape(data []byte) bool { return bytes.IndexByte(data, 0x1b) >= 0 }
+
+func (s *scanner) endLine(line []byte) {
+	if len(s.partial) > 0 {
+		line = append(s.partial, line...)
+		s.partial = line[:0]
 	}
+
+	s.judge(line, true)
+}
+
+func (s *scanner) judge(line []byte, whole bool) {
+	line = trimReturn(line)
+	if s.coloured && hasEscape(line) {
+		line = s.uncolour(line)
+	}
+
 	for _, r := range s.rules {
-		if r.found == "" {
-			r.found = r.judge(line, whole)
-		}
+		r.judge(line, whole)
 	}
 }
 
-// end judges a last line that has no newline.
+func trimReturn(line []byte) []byte {
+	if len(line) > 0 && line[len(line)-1] == '\r' {
+		return line[:len(line)-1]
+	}
+
+	return line
+}
+
+// uncolour is plain.Text, which it spares the usual line that has only colour codes to lose.
+func (s *scanner) uncolour(line []byte) []byte {
+	s.uncoloured = plain.AppendWithoutEscapes(s.uncoloured[:0], line)
+	if slices.ContainsFunc(s.uncoloured, plain.MayBeUnseen) {
+		return []byte(plain.Text(string(line)))
+	}
+
+	return s.uncoloured
+}
+
+// end judges a last line that has no newline, and asks each rule for its last word.
 func (s *scanner) end() {
 	if len(s.partial) > 0 {
 		s.judge(s.partial, true)
 	}
-	s.judge(nil, true)
+
+	for _, r := range s.rules {
+		r.end()
+	}
 }

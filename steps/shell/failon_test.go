@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/seatrial/seatrial/internal/saltout"
 )
 
 func TestWhichScriptsRunSalt(t *testing.T) {
@@ -39,7 +41,7 @@ func TestTheTCPQAPresetIsExact(t *testing.T) {
 		"Salt request timed out": true, "No minions matched the target.": false, "Result: False": false,
 	} {
 		for _, chunk := range []int{1, 3, 4096} {
-			assert.Equal(t, fails, scan(newRule(presetTCPQA, nil, false), output, chunk), "%q in chunks of %d", output, chunk)
+			assert.Equal(t, fails, scan(newRule(presetTCPQA, nil, nil), output, chunk), "%q in chunks of %d", output, chunk)
 		}
 	}
 }
@@ -47,9 +49,9 @@ func TestTheTCPQAPresetIsExact(t *testing.T) {
 func TestAMatchIsFoundAnywhereInALongLine(t *testing.T) {
 	for _, at := range []int{0, longestLine - 2, longestLine + 4094, 2*longestLine + 1} {
 		output := strings.Repeat("x", at) + "BOOM" + strings.Repeat("x", longestLine)
-		assert.True(t, scan(newRule("BOOM", regexp.MustCompile("BOOM"), false), output, 4096), at)
+		assert.True(t, scan(newRule("BOOM", regexp.MustCompile("BOOM"), nil), output, 4096), at)
 	}
 	document := `{"a": {"x_|-y": {"comment": "` + strings.Repeat("x", 2*longestLine) + `", "result": true}}, "b": ["no top file"]}`
-	assert.True(t, scan(newRule(presetSalt, nil, false), document, 4096))
-	assert.False(t, scan(newRule(presetSalt, nil, false), strings.Replace(document, `["no top file"]`, "true", 1), 4096))
+	assert.True(t, scan(newRule(presetSalt, nil, &saltout.Judge{}), document, 4096))
+	assert.False(t, scan(newRule(presetSalt, nil, &saltout.Judge{}), strings.Replace(document, `["no top file"]`, "true", 1), 4096))
 }

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seatrial/seatrial/internal/pattern"
 	"github.com/seatrial/seatrial/internal/plain"
+	"github.com/seatrial/seatrial/internal/saltout"
 	"github.com/seatrial/seatrial/internal/tail"
 	"github.com/seatrial/seatrial/steps"
 	"github.com/seatrial/seatrial/underlay"
@@ -83,45 +85,86 @@ func (c *command) Run(ctx context.Context, env *steps.Env) error {
 }
 
 func (c *command) newScanner() *scanner {
+	callsSalt := runsSalt.MatchString(c.Cmd)
+	callsFunctions := callsSalt && !saltout.RunsStates(c.Cmd)
+
 	s := &scanner{}
-	functions := runsSalt.MatchString(c.Cmd) && !strings.Contains(c.Cmd, "state.")
 	for _, name := range c.FailOn {
-		s.rules = append(s.rules, newRule(name, c.patterns[name], functions))
+		s.rules = append(s.rules, newRule(name, c.patterns[name], c.saltJudge(callsFunctions)))
 	}
 	if c.advisory {
-		s.rules = append(s.rules, newRule(presetSalt, nil, functions || !runsSalt.MatchString(c.Cmd)))
+		s.rules = append(s.rules, newRule(presetSalt, nil, c.saltJudge(callsFunctions || !callsSalt)))
 	}
+
 	return s
+}
+
+func (c *command) saltJudge(functions bool) *saltout.Judge {
+	judge := saltout.For(c.Cmd)
+	judge.Functions = functions
+
+	return judge
 }
 
 func (c *command) judgeOutput(scanners []*scanner, env *steps.Env) error {
 	for _, s := range scanners {
 		s.end()
+
 		for _, r := range s.rules {
-			evidence, _, _ := strings.Cut(strings.TrimSpace(plain.Text(r.found)), "\n")
-			if len(evidence) > longestEvidence {
-				evidence = "a long line; see the log"
-			}
-			if r.found != "" && c.advisory && r.name == presetSalt {
-				env.Warn("fail_on: salt would have failed this step: " + evidence)
-			} else if r.found != "" {
-				return fmt.Errorf("exit code 0, but fail_on: %s matches the output: %s", r.name, evidence)
+			if err := c.judgeRule(r, env); err != nil {
+				return err
 			}
 		}
 	}
+
 	return nil
 }
 
+func (c *command) judgeRule(r *rule, env *steps.Env) error {
+	if r.found == "" {
+		c.passOnWarnings(r, env)
+		return nil
+	}
+
+	// Masked first, since the first line alone could be a part of a secret.
+	evidence, _, _ := strings.Cut(strings.TrimSpace(plain.Text(env.Masked(r.found))), "\n")
+	if len(evidence) > longestEvidence {
+		evidence = "a long line; see the log"
+	}
+
+	if c.advisory && r.name == presetSalt {
+		env.Warn("fail_on: salt would have failed this step: " + evidence)
+		return nil
+	}
+
+	return fmt.Errorf("exit code 0, but fail_on: %s matches the output: %s", r.name, evidence)
+}
+
+func (c *command) passOnWarnings(r *rule, env *steps.Env) {
+	if r.salt == nil || c.advisory && !runsSalt.MatchString(c.Cmd) {
+		return
+	}
+
+	for _, warning := range r.salt.Warnings() {
+		env.Warn(plain.Text(warning))
+	}
+}
+
 func (c *command) takeOutput(text string, overflow bool, env *steps.Env) error {
+	if c.expectsNothing() {
+		env.Warn(emptyExpectation)
+	}
+
 	switch {
 	case c.stdout != nil && overflow:
 		return fmt.Errorf("expect.stdout can judge %d MiB of output, and there is more; filter it in the script", largestExpected>>20)
 	case c.stdout != nil && !c.matches(text):
-		found := fmt.Sprintf("%q", text)
+		// Masked first, since quoting would spell out a control character inside a secret.
+		found := fmt.Sprintf("%q", plain.Text(env.Masked(text)))
 		if len(text) > longestEvidence {
 			found = fmt.Sprintf("%d bytes that do not", len(text))
 		}
-		return fmt.Errorf("expected the output to match %s, found %s", c.Expect.Stdout, found)
+		return fmt.Errorf("expected the output to match %s, found %s", *c.Expect.Stdout, found)
 	case c.Capture == "":
 		return nil
 	case overflow || len(text) > largestCapture:
@@ -133,6 +176,9 @@ func (c *command) takeOutput(text string, overflow bool, env *steps.Env) error {
 	return nil
 }
 
+// matches judges the text that a reader sees, or the 31 of a colour code could pass for a number.
 func (c *command) matches(text string) bool {
-	return c.stdout.MatchString(text) || strings.Contains(text, "\x1b") && c.stdout.MatchString(plain.Text(text))
+	seen := strings.TrimRight(plain.Text(text), "\n")
+
+	return c.stdout.MatchString(seen) || pattern.NamesUnseen(c.stdout) && c.stdout.MatchString(text)
 }

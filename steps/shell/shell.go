@@ -15,7 +15,7 @@ import (
 // Kinds returns cmd.
 func Kinds() []steps.Kind {
 	return []steps.Kind{{
-		Key: "cmd", Flat: true, New: func() steps.Action { return &command{} },
+		Key: "cmd", Flat: true, Sentences: cmdSentences, New: func() steps.Action { return &command{} },
 		Doc: "Runs a script in the user's login shell, as `ssh host cmd` would, with empty input. " +
 			"The script has `$SEATRIAL_HOST`, `$SEATRIAL_ADDRESS` and every captured value. " +
 			"It ends when its main process ends; a daemon that it started lives on. " +
@@ -23,8 +23,8 @@ func Kinds() []steps.Kind {
 			"`fail_on` defaults to `tcp-qa` in a bare list, with a warning where `salt` would have failed the step. " +
 			"Elsewhere it defaults to `salt` where the script runs `salt`, `salt-call` or `salt-run`; `fail_on: []` turns that off.\n\n" +
 			"| Preset | Fails on |\n|---|---|\n" +
-			"| `salt` | `Failed:` with a count above 0, `Result: False`, a minion that did not answer, no matching minion or sls, a compile error, " +
-			"another run in progress, a timeout; in JSON, a false `result`, a `retcode` other than 0, and a list of strings or `{}` in place of states |\n" +
+			"| `salt` | a failed state, a minion that did not answer, no matching minion or sls, a compile error, a timeout, a `retcode` other than 0, " +
+			"and a function that is missing or broke; in text, YAML or JSON. [Salt](salt.md#salt-in-a-cmd-step) has the rules. |\n" +
 			"| `tcp-qa` | a line that starts with `Failed:` and a count above 0, or with `[CRITICAL]`; `Fatal` anywhere; " +
 			"`Minion did not return. [No response]` or `[Not connected]`; `Salt request timed out` |\n\n" +
 			"A host gets the value that it captured itself. Any other host gets the values of all, one to a line, in the order of the hosts' names. " +
@@ -56,8 +56,8 @@ type command struct {
 }
 
 type expectation struct {
-	Exit   []int  `yaml:"exit" short:"true" min:"0" max:"255" doc:"The exit code, or a list of them (0)."`
-	Stdout string `yaml:"stdout" doc:"A regular expression that the standard output must hold. ^ and $ match at each line, and colour codes do not get in the way."`
+	Exit   []int   `yaml:"exit" short:"true" min:"0" max:"255" doc:"The exit code, or a list of them (0)."`
+	Stdout *string `yaml:"stdout" doc:"A regular expression that the standard output must hold. ^ and $ match at each line. Colour codes are dropped first, unless it names one."`
 }
 
 func (c *command) Scope() steps.Scope { return steps.EachHost }
@@ -92,8 +92,8 @@ func (c *command) Review(r steps.Review) {
 	if len(c.Expect.Exit) == 0 {
 		c.Expect.Exit = []int{0}
 	}
-	if c.Expect.Stdout != "" {
-		c.stdout = compile(r, "expect.stdout", "(?m)", c.Expect.Stdout)
+	if c.Expect.Stdout != nil && *c.Expect.Stdout != "" {
+		c.stdout = compile(r, "expect.stdout", "(?m)", *c.Expect.Stdout)
 	}
 	switch {
 	case c.FailOn != nil:
@@ -109,7 +109,8 @@ func (c *command) Review(r steps.Review) {
 			r.Warnf("fail_on", "fail_on: %q is taken as a pattern; the preset is %q", pattern, presetTCPQA)
 		}
 	}
-	adviseOnSleep(r, c.Cmd)
+
+	c.advise(r)
 }
 
 func compile(r steps.Review, key, flags, pattern string) *regexp.Regexp {

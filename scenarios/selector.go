@@ -114,11 +114,22 @@ func (s Selector) Idle(hosts []Host) []string {
 		if t.op != hasRole && t.op != isGlob || captured.In(t.word) {
 			return
 		}
-		if !slices.ContainsFunc(hosts, func(host Host) bool { return t.matches(&host) }) {
+		if !t.matchesAny(hosts) {
 			idle = append(idle, t.String())
 		}
 	})
 	return idle
+}
+
+// matchesAny goes by index, as all here does, since a Host is large and there may be thousands.
+func (t *term) matchesAny(hosts []Host) bool {
+	for i := range hosts {
+		if t.matches(&hosts[i]) {
+			return true
+		}
+	}
+
+	return false
 }
 
 func (t *term) String() string {
@@ -128,18 +139,36 @@ func (t *term) String() string {
 	return t.word
 }
 
+// indexesOf returns each named host once, in the order of the names.
 func indexesOf(names []string, hosts []Host) ([]int, error) {
-	var picked []int
+	const unknown, picked = -1, -2
+
+	indexes := make(map[string]int, len(names))
 	for _, name := range names {
-		i := slices.IndexFunc(hosts, func(host Host) bool { return host.Name == name })
-		if i < 0 {
-			return nil, fmt.Errorf("no host is named %q%s", name, nameHint(name, hosts))
-		}
-		if !slices.Contains(picked, i) {
-			picked = append(picked, i)
+		indexes[name] = unknown
+	}
+
+	for i, left := 0, len(indexes); i < len(hosts) && left > 0; i++ {
+		if indexes[hosts[i].Name] == unknown {
+			indexes[hosts[i].Name] = i
+			left--
 		}
 	}
-	return picked, nil
+
+	var ordered []int
+
+	for _, name := range names {
+		switch index := indexes[name]; index {
+		case unknown:
+			return nil, fmt.Errorf("no host is named %q%s", name, nameHint(name, hosts))
+		case picked:
+		default:
+			ordered = append(ordered, index)
+			indexes[name] = picked
+		}
+	}
+
+	return ordered, nil
 }
 
 func nameHint(name string, hosts []Host) string {
@@ -248,6 +277,10 @@ func (t *term) matches(host *Host) bool {
 }
 
 func globMatches(pattern, text string) bool {
+	if !strings.ContainsAny(pattern, `*?[\`) {
+		return pattern == text
+	}
+
 	matched, _ := path.Match(pattern, text) // the parser has refused bad patterns
 	return matched
 }

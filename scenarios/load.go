@@ -2,6 +2,8 @@ package scenarios
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -256,6 +258,7 @@ var (
 func (l *loader) top(path string) (decode.Value, bool) {
 	if l.Lab != nil {
 		l.setUnderlay(l.Lab)
+		l.warnOfIgnoredUnderlay(path)
 	} else if l.Underlay != "" {
 		if root, ok := l.document(l.Underlay, Position{}, nil); ok {
 			l.setUnderlay(l.loadUnderlay(root, l.Underlay))
@@ -276,6 +279,20 @@ func (l *loader) top(path string) (decode.Value, bool) {
 		}
 	}
 	return l.parse(path, text, nil)
+}
+
+// warnOfIgnoredUnderlay is no error, since scripts pass both flags and their runs are sound.
+func (l *loader) warnOfIgnoredUnderlay(loading string) {
+	if l.Underlay == "" || l.Underlay == loading {
+		return
+	}
+
+	message := "--underlay " + l.Underlay + " is ignored, since the hosts are those of the lab that --lab names"
+	if _, err := os.Stat(l.Underlay); errors.Is(err, fs.ErrNotExist) {
+		message += "; there is no such file either"
+	}
+
+	l.Problems.Warnf(Position{}, "%s", message)
 }
 
 func (l *loader) scenario(s *Scenario, root decode.Value) {

@@ -38,7 +38,7 @@ type captureSources struct {
 func (s *captureSources) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&s.input.Underlay, "underlay", "", "log in to the hosts of this underlay or scenario `FILE`, or of its lab")
+	underlayFlag(cmd, &s.input.Underlay, "log in to the hosts of this underlay or scenario `FILE`, or of its lab")
 	flags.StringVar(&s.lab, "lab", "", "log in to the hosts of the lab with this `NAME`")
 	flags.StringArrayVar(&s.inventories, "inventory", nil, "log in to the hosts of this Ansible inventory `FILE`")
 	flags.StringVar(&s.cluster.Kubeconfig, "kubeconfig", "", "list the nodes of the cluster in this `FILE`")
@@ -68,7 +68,7 @@ func (s *captureSources) read(ctx context.Context, cmd *cobra.Command) ([]captur
 	inventories, inventoriesErr := readEach(s.inventories, inventory.Read)
 	earlier, earlierErr := readEach(s.earlier, func(file string) (capture.Source, error) {
 		// SSH hosts get no defaults, so what was not known stays so.
-		loaded, err := loadShape(file, scenarios.Options{Driver: "ssh", Secrets: s.secrets})
+		loaded, err := loadShape(file, scenarios.Options{Driver: "ssh", Drivers: underlay.Specs(s.catalog.Drivers), Secrets: s.secrets})
 		if err != nil {
 			return capture.Source{}, errors.New(s.secrets.String(err.Error()))
 		}
@@ -199,8 +199,10 @@ func (s *captureSources) openLabs(ctx context.Context, cmd *cobra.Command, store
 // isLab reports whether some hosts exist only in a lab. It makes metal plain SSH hosts, so that no BMC or lease is touched.
 func (s *captureSources) isLab(given *scenarios.Underlay) (created bool) {
 	for i := range given.Hosts {
-		if host := &given.Hosts[i]; host.Driver == "baremetal" {
+		host := &given.Hosts[i]
+		if traits := host.DriverTraits(); traits.Physical && traits.Remote {
 			host.Driver = "ssh"
+			host.Setup = nil
 		} else if _, creates := s.catalog.Drivers[host.Driver].(underlay.Creator); creates {
 			created = true
 		}

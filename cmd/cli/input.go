@@ -15,12 +15,35 @@ import (
 // inputFlags adds the flags of every command that loads a file.
 func inputFlags(cmd *cobra.Command, input *runner.Input) {
 	flags := cmd.Flags()
-	flags.StringVar(&input.Underlay, "underlay", "", "take the hosts from this `FILE`, not from the scenario")
+	underlayFlag(cmd, &input.Underlay, "take the hosts from this `FILE`, not from the scenario")
 	flags.StringVar(&input.Driver, "driver", "", "rehearse with this driver `NAME` for every host: sandbox, libvirt or local")
 	flags.StringArrayVar(&input.Vars, "var", nil, "give templates a value, as `K=V`")
 	flags.StringArrayVar(&input.VarFiles, "vars", nil, "give templates the values of a YAML or JSON `FILE`")
 	_ = cmd.RegisterFlagCompletionFunc("driver", cobra.FixedCompletions([]string{"sandbox", "libvirt", "local"}, cobra.ShellCompDirectiveNoFileComp))
 	cmd.ValidArgsFunction = cobra.FixedCompletions([]string{"yaml", "yml", "feature"}, cobra.ShellCompDirectiveFilterFileExt)
+}
+
+func underlayFlag(cmd *cobra.Command, file *string, usage string) {
+	cmd.Flags().Var(underlayFile{cmd, file}, "underlay", usage)
+}
+
+// underlayFile is a string flag that warns when it is given again, since users expect the files to be merged.
+type underlayFile struct {
+	cmd  *cobra.Command
+	file *string
+}
+
+func (u underlayFile) String() string { return *u.file }
+func (u underlayFile) Type() string   { return "string" }
+
+func (u underlayFile) Set(file string) error {
+	if earlier := *u.file; earlier != "" && earlier != file {
+		u.cmd.PrintErrln(plain.Text("warning: --underlay " + earlier + " is ignored, since only the last --underlay counts; a file adds to another with `from`"))
+	}
+
+	*u.file = file
+
+	return nil
 }
 
 func selectionFlags(cmd *cobra.Command, input *runner.Input) {

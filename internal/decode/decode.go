@@ -36,6 +36,8 @@ type Decoder struct {
 	// sharedMapping also holds otherKeys, which are not the decoder's to read.
 	sharedMapping Value
 	otherKeys     []string
+	// unfetched holds the paths of secrets that are empty only because they could not be had.
+	unfetched map[string]bool
 }
 
 // listUnmarshaler is for a type that takes a list of texts as well as one.

@@ -57,8 +57,7 @@ func (d *Decoder) missing(path string, value reflect.Value) []string {
 func (d *Decoder) missingInField(path string, field Field, value reflect.Value) []string {
 	_, given := d.Positions[path]
 
-	// A secret is empty where it cannot be had, which has been reported as that.
-	mayBeZero := given && (value.Kind() != reflect.String || field.As == "secret")
+	mayBeZero := given && value.Kind() != reflect.String || d.unfetched[path]
 	if field.Required && value.IsZero() && !mayBeZero {
 		return []string{path}
 	}

@@ -138,8 +138,19 @@ func (d *Decoder) fetchSecret(path string, value Value) string {
 	if err != nil && (d.Unneeded == nil || !d.Unneeded(path)) {
 		d.Problems.Add(diag.BlocksRun, value.Position(), "%s: %v", path, err)
 	}
+	if err != nil {
+		d.noteUnfetched(path)
+	}
 	d.addSecret(secret)
 	return secret
+}
+
+func (d *Decoder) noteUnfetched(path string) {
+	if d.unfetched == nil {
+		d.unfetched = map[string]bool{}
+	}
+
+	d.unfetched[path] = true
 }
 
 func (d *Decoder) addSecret(secret string) {

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,7 +34,7 @@ type Manifests struct {
 	ForceConflicts bool
 }
 
-// stages are namespaces, CRDs, all else, and the objects of those CRDs. Taken
+// stages are namespaces, CRDs, all else with its prerequisites first, and the objects of those CRDs. Taken
 // backwards, an operator outlives the objects whose finalizers it must remove.
 func (m Manifests) stages() (stages [][]*Object, defined map[schema.GroupKind]bool) {
 	stages, defined = make([][]*Object, 4), map[schema.GroupKind]bool{}
@@ -56,7 +57,32 @@ func (m Manifests) stages() (stages [][]*Object, defined map[schema.GroupKind]bo
 		}
 		stages[stage] = append(stages[stage], &o)
 	}
+	slices.SortStableFunc(stages[2], func(a, b *Object) int { return cmp.Compare(rank(a), rank(b)) })
 	return stages, defined
+}
+
+// prerequisites are the kinds that others refer to, in the order in which they are applied. The API
+// refuses a pod that names a missing account or class, and gives an object its default class only once.
+var prerequisites = []schema.GroupKind{
+	{Group: "scheduling.k8s.io", Kind: "PriorityClass"},
+	{Group: "node.k8s.io", Kind: "RuntimeClass"},
+	{Group: "storage.k8s.io", Kind: "StorageClass"},
+	{Group: "networking.k8s.io", Kind: "IngressClass"},
+	{Kind: "ServiceAccount"},
+	secretKind,
+	{Kind: "ConfigMap"},
+	{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole"},
+	{Group: "rbac.authorization.k8s.io", Kind: "Role"},
+	{Group: "rbac.authorization.k8s.io", Kind: "ClusterRoleBinding"},
+	{Group: "rbac.authorization.k8s.io", Kind: "RoleBinding"},
+}
+
+func rank(o *Object) int {
+	if at := slices.Index(prerequisites, o.groupKind()); at >= 0 {
+		return at
+	}
+
+	return len(prerequisites)
 }
 
 // settler does what an object needs next, and returns what it still waits for, or "".

@@ -25,6 +25,8 @@ type waiter struct {
 	stableFor time.Duration
 	client    *Client
 	firstSeen map[string]time.Time
+	endings   endings
+	narrator  narrator
 
 	last   Verdict
 	lastAt time.Time
@@ -40,7 +42,7 @@ type waiter struct {
 // Await returns a summary once the goal has been met for stableFor, and
 // otherwise, when ctx ends, an error that names what is in the way.
 func (c *Cluster) Await(ctx context.Context, goal Goal, stableFor time.Duration) (string, error) {
-	w := &waiter{Cluster: c, goal: goal, stableFor: stableFor, firstSeen: map[string]time.Time{}}
+	w := &waiter{Cluster: c, goal: goal, stableFor: stableFor, firstSeen: map[string]time.Time{}, endings: endings{}}
 	defer func() { w.client.Close() }()
 	w.stillConnecting = time.AfterFunc(time.Second, func() { c.Waiting("the Kubernetes API") })
 	defer w.stillConnecting.Stop()
@@ -115,9 +117,13 @@ func (w *waiter) follow(ctx context.Context) (err error) {
 		if err := w.judge(v); err != nil {
 			return err
 		}
-		stable := w.last.Met() && time.Since(w.metSince) >= w.stableFor
-		if stable || w.last.hopeless {
-			if fresh && (w.stableFor == 0 || w.last.hopeless || listedAt.Sub(w.metSince) >= w.stableFor) {
+		// What cannot come right needs no confirmation, however late the watch has told of it.
+		if w.last.hopeless {
+			return nil
+		}
+		w.tellProgress(ctx)
+		if w.last.Met() && time.Since(w.metSince) >= w.stableFor {
+			if fresh && (w.stableFor == 0 || listedAt.Sub(w.metSince) >= w.stableFor) {
 				return nil
 			}
 			return w.confirm(ctx, v, latest, changes)
@@ -136,7 +142,7 @@ func (w *waiter) watchedView(ctx context.Context, changes chan<- change) *view {
 		case <-ctx.Done():
 		}
 	}
-	return &view{objects: map[query]map[key]metav1.Object{}, firstSeen: w.firstSeen, fetch: func(q query) (map[key]metav1.Object, error) {
+	return &view{objects: map[query]map[key]metav1.Object{}, firstSeen: w.firstSeen, endings: w.endings, fetch: func(q query) (map[key]metav1.Object, error) {
 		objects, version, err := client.list(ctx, q)
 		if err == nil {
 			go func() { send(change{err: client.watch(ctx, q, version, send)}) }()
@@ -158,16 +164,24 @@ func (w *waiter) judge(v *view) error {
 		w.metSince = time.Now()
 	}
 	w.last, w.lastAt, w.trouble = verdict, v.now, nil
-	if time.Since(w.toldAt) >= time.Second {
-		w.toldAt = time.Now()
-		w.stillConnecting.Stop()
-		if !verdict.Met() {
-			w.Waiting(verdict.Progress())
-		} else if w.stableFor > 0 {
-			w.Waiting(fmt.Sprintf("%s, and must stay so for %s", verdict.Summary, w.stableFor))
-		}
-	}
 	return nil
+}
+
+// tellProgress speaks once a second, and at once when it has learnt a reason.
+func (w *waiter) tellProgress(ctx context.Context) {
+	if !w.narrator.hasNews() && time.Since(w.toldAt) < time.Second {
+		return
+	}
+
+	w.toldAt = time.Now()
+	w.stillConnecting.Stop()
+
+	switch {
+	case !w.last.Met():
+		w.Waiting(w.narrator.line(ctx, w.client, w.last))
+	case w.stableFor > 0:
+		w.Waiting(fmt.Sprintf("%s, and must stay so for %s", w.last.Summary, w.stableFor))
+	}
 }
 
 // advance waits for a tick or a change, and takes in all the changes that have come.

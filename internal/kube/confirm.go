@@ -24,7 +24,7 @@ var errDoubt = errors.New("the view may be behind")
 // decided the matter is still the last word on its object, and then takes in
 // whatever else the watch had in store.
 func (w *waiter) confirm(ctx context.Context, v *view, latest *change, changes <-chan change) error {
-	if latest == nil || latest.deleted || w.last.hopeless || w.stableFor > 0 || v.size() <= cheapToList {
+	if latest == nil || latest.deleted || w.stableFor > 0 || v.size() <= cheapToList {
 		return errDoubt
 	}
 	id := keyOf(latest.object)

@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,7 +8,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 )
 
 const (
@@ -17,92 +15,70 @@ const (
 	grace        = 2 * time.Second
 	mostBlockers = 50
 	mostCauses   = 3
+	mostLookups  = 10
 )
 
+// explanation is a line of a failure, and the blocker that it is about.
+type explanation struct {
+	text  string
+	about blocker
+}
+
 // Explain is the summary, and a line for each thing in the way. With a client,
-// which may be nil, each line gets its object's last event and its node's trouble.
+// which may be nil, each line gets the reason that the cluster knows.
 func Explain(ctx context.Context, client *Client, verdict Verdict) string {
+	lines := []explanation{{text: verdict.Summary}}
+
+	if len(verdict.blockers) == 1 && verdict.blockers[0].why == verdict.Summary {
+		lines[0].about = verdict.blockers[0]
+	} else {
+		lines = append(lines, explanations(verdict.blockers, "  ", mostBlockers)...)
+	}
+
+	if client != nil {
+		client.addReasons(ctx, lines)
+	}
+
+	texts := make([]string, len(lines))
+	for i, line := range lines {
+		texts[i] = line.text
+	}
+
+	return strings.Join(texts, "\n")
+}
+
+func explanations(blockers []blocker, indent string, most int) []explanation {
+	var lines []explanation
+
+	for i, b := range slices.SortedFunc(slices.Values(blockers), blocker.compare) {
+		if i == most {
+			return append(lines, explanation{text: fmt.Sprintf("%sand %d more", indent, len(blockers)-most)})
+		}
+
+		lines = append(lines, explanation{text: indent + b.String(), about: b})
+		if b.causes != nil {
+			lines = append(lines, explanations(b.causes(), indent+"  ", mostCauses)...)
+		}
+	}
+
+	return lines
+}
+
+func (c *Client) addReasons(ctx context.Context, lines []explanation) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
 	defer cancel()
-	var lines []*string
+
+	ask := c.reasons(ctx)
+
 	var lookups errgroup.Group
-	lookups.SetLimit(10)
-	add := func(line string, b blocker) {
-		lines = append(lines, &line)
-		if client != nil && b.object != nil {
-			lookups.Go(func() error {
-				line += client.nodeTrouble(ctx, b) + client.lastEvent(ctx, b)
-				return nil
-			})
-		}
-	}
-	var list func(blockers []blocker, indent string, most int)
-	list = func(blockers []blocker, indent string, most int) {
-		for i, b := range slices.SortedFunc(slices.Values(blockers), blocker.compare) {
-			if i == most {
-				add(fmt.Sprintf("%sand %d more", indent, len(blockers)-most), blocker{})
-				break
-			}
-			add(indent+b.String(), b)
-			if b.causes != nil {
-				list(b.causes(), indent+"  ", mostCauses)
-			}
-		}
-	}
-	list(verdict.details(), "  ", mostBlockers)
-	_ = lookups.Wait() // a failed look-up only leaves its line shorter
-	var text strings.Builder
-	text.WriteString(verdict.Summary)
-	for _, line := range lines {
-		text.WriteString("\n" + *line)
-	}
-	return text.String()
-}
+	lookups.SetLimit(mostLookups)
 
-func (c *Client) nodeTrouble(ctx context.Context, b blocker) string {
-	pod, ok := b.object.(*corev1.Pod)
-	if !ok || pod.Spec.NodeName == "" {
-		return ""
+	for i := range lines {
+		lookups.Go(func() error {
+			lines[i].text += ask.of(lines[i].about)
+			return nil
+		})
 	}
-	found, _, _ := c.list(ctx, query{resource: nodes, fields: "metadata.name=" + pod.Spec.NodeName})
-	if node, ok := found[key{name: pod.Spec.NodeName}].(*corev1.Node); ok {
-		if why, _ := nodeTrouble(node); why != "" {
-			return fmt.Sprintf("; node %s is %s", node.Name, why)
-		}
-	}
-	return ""
-}
 
-// lastEvent adds the last warning too: in a crash loop the very last event is often a harmless "Pulled".
-func (c *Client) lastEvent(ctx context.Context, b blocker) string {
-	q := query{resource: events, namespace: b.object.GetNamespace(), fields: "involvedObject.uid=" + string(b.object.GetUID())}
-	if b.kind == "node" { // the kubelet gives its node's name as the UID
-		q.fields = "involvedObject.kind=Node,involvedObject.name=" + b.object.GetName()
-	}
-	found, _, _ := c.list(ctx, q)
-	var history []*corev1.Event
-	for _, object := range found {
-		if event, ok := object.(*corev1.Event); ok {
-			history = append(history, event)
-		}
-	}
-	if len(history) == 0 {
-		return ""
-	}
-	slices.SortFunc(history, func(a, b *corev1.Event) int { // the newest first
-		return cmp.Or(happened(b).Compare(happened(a)), cmp.Compare(b.Name, a.Name))
-	})
-	text := "; last event: " + explained(history[0].Reason, history[0].Message)
-	if i := slices.IndexFunc(history, func(e *corev1.Event) bool { return e.Type == corev1.EventTypeWarning }); i > 0 {
-		text += "; last warning: " + explained(history[i].Reason, history[i].Message)
-	}
-	return text
-}
-
-func happened(event *corev1.Event) time.Time {
-	times := []time.Time{event.CreationTimestamp.Time, event.LastTimestamp.Time, event.EventTime.Time}
-	if event.Series != nil {
-		times = append(times, event.Series.LastObservedTime.Time)
-	}
-	return slices.MaxFunc(times, time.Time.Compare)
+	_ = lookups.Wait() // none returns an error
 }

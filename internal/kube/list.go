@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -14,7 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// resource is a kind of object. Kubernetes 1.9 has all of these.
+// resource is a kind of object. Kubernetes 1.9 has all of these but cronJobs, which came to v1 in 1.21.
 type resource struct{ api, plural string }
 
 var (
@@ -27,6 +28,9 @@ var (
 	replicaSets  = resource{"/apis/apps/v1", "replicasets"}
 	revisions    = resource{"/apis/apps/v1", "controllerrevisions"}
 	jobs         = resource{"/apis/batch/v1", "jobs"}
+	cronJobs     = resource{"/apis/batch/v1", "cronjobs"}
+
+	replicationControllers = resource{"/api/v1", "replicationcontrollers"}
 )
 
 // query picks objects. An empty namespace is all of them.
@@ -57,11 +61,17 @@ func (c *Client) request(q query) *rest.Request {
 	return request
 }
 
+// notServed says that a cluster lacks a resource, or keeps it from this user.
+type notServed struct{ error }
+
 // list names no resourceVersion, so the answer is current even from a server whose cache is not.
 func (c *Client) list(ctx context.Context, q query) (objects map[key]metav1.Object, version string, err error) {
 	objects = map[key]metav1.Object{}
 	for next := ""; ; {
 		page, err := c.page(ctx, q, next, objects)
+		if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+			return nil, "", notServed{fmt.Errorf("listing %s: %s", q.plural, reasonOf(err))}
+		}
 		if err != nil {
 			return nil, "", fmt.Errorf("listing %s: %s", q.plural, reasonOf(err))
 		}

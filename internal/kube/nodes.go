@@ -61,7 +61,7 @@ func (g Nodes) judge(v *view) Verdict {
 		p := v.placement()
 		for _, host := range hosts {
 			if node := p.nodeOf[host]; node == "" {
-				verdict.lack("host %s: %s", host, p.whyNoNode(host))
+				verdict.lackNode(host, p)
 			} else if !selected[node] {
 				verdict.lack("host %s: its node %s is not one%s", host, node, which)
 			}

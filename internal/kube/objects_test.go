@@ -97,6 +97,12 @@ func resourceOf(object metav1.Object) resource {
 		return replicaSets
 	case *batchv1.Job:
 		return jobs
+	case *batchv1.CronJob:
+		return cronJobs
+	case *corev1.ReplicationController:
+		return replicationControllers
+	case *corev1.Event:
+		return events
 	default:
 		return revisions
 	}
@@ -105,7 +111,7 @@ func resourceOf(object metav1.Object) resource {
 type objects = []metav1.Object
 
 func viewOf(lab []Machine, held objects) *view {
-	return &view{objects: map[query]map[key]metav1.Object{}, lab: lab, now: noon, firstSeen: map[string]time.Time{},
+	return &view{objects: map[query]map[key]metav1.Object{}, lab: lab, now: noon, firstSeen: map[string]time.Time{}, endings: endings{},
 		fetch: func(q query) (map[key]metav1.Object, error) {
 			if q.resource == nodes && lab == nil {
 				return nil, errors.New("nodes were listed without need")

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -30,7 +31,7 @@ type Pods struct {
 func (g Pods) query() query { return query{resource: pods, namespace: g.Namespace, labels: g.Selector} }
 
 func (g Pods) selects(pod *corev1.Pod) bool {
-	return globMatches(g.Name, pod.Name) && (!g.Serving || pod.Status.Phase != corev1.PodSucceeded)
+	return globMatches(g.Name, pod.Name) && (!g.Serving || !isDone(pod))
 }
 
 func globMatches(pattern, name string) bool {
@@ -43,80 +44,141 @@ func globMatches(pattern, name string) bool {
 
 func (g Pods) judge(v *view) Verdict {
 	var verdict Verdict
-	off, outdated := v.offNodes(&verdict), v.outdatedNodes()
+
+	off := v.offNodes(&verdict)
+	outdated := v.outdatedNodes()
 	listed := all[*corev1.Pod](v, g.query())
 	heirs := &succession{view: v, namespace: g.Namespace, pods: listed, off: off}
+
 	covered := map[string]bool{}
-	expected, good := 0, 0
+	var expected, good int
+
 	for _, pod := range listed {
 		if !g.selects(pod) {
 			continue
 		}
+
 		why, counts := g.judgePod(v, pod, heirs, &verdict)
 		if !counts {
 			continue
 		}
+
 		expected++
 		doubt(&verdict, pod, outdated)
-		if why != "" {
+
+		if g.restartedTooOften(pod) && !off[pod.Spec.NodeName] {
+			verdict.block("pod", pod, g.restartTrouble(pod))
+			verdict.hopeless = verdict.hopeless || !v.awaitsRollout(g.Namespace, pod)
+		} else if why != "" {
 			verdict.block("pod", pod, why)
+		}
+
+		if why != "" {
 			continue
 		}
+
 		good++
 		covered[pod.Spec.NodeName] = true
+
 		if !isOver(pod) {
 			verdict.note(pod, condition(pod, corev1.PodReady).LastTransitionTime, int64(restarts(pod)))
 		}
 	}
+
 	verdict.Summary = fmt.Sprintf("%d of %s ready", good, plural(expected, "pod"))
-	switch {
-	case expected == 0:
-		verdict.Summary = "no pod matches " + g.String()
-		verdict.lack("%s", verdict.Summary)
-	case g.Count > 0 && expected != g.Count:
-		verdict.lack("expected exactly %s, found %d", plural(g.Count, "pod"), expected)
-	case expected < g.Min:
-		verdict.lack("expected at least %s, found %d", plural(g.Min, "pod"), expected)
-	}
-	if hosts := v.poweredOn(g.OneOn); len(hosts) > 0 {
-		p := v.placement()
-		for _, host := range hosts {
-			if node := p.nodeOf[host]; node == "" {
-				verdict.lack("host %s: %s", host, p.whyNoNode(host))
-			} else if !covered[node] {
-				verdict.lack("host %s: no ready pod is on its node %s", host, node)
-			}
-		}
-	}
+	g.judgeNumber(expected, &verdict)
+	g.judgePlaces(v, covered, &verdict)
+
 	return verdict
 }
 
-// judgePod returns why the pod blocks the goal, and whether it counts at all.
+func (g Pods) judgeNumber(found int, verdict *Verdict) {
+	switch {
+	case found == 0:
+		verdict.Summary = "no pod matches " + g.String()
+		verdict.lackPods(g, "", verdict.Summary)
+	case g.Count > 0 && found > g.Count:
+		verdict.lack("expected exactly %s, found %d", plural(g.Count, "pod"), found)
+	case found < g.Count:
+		verdict.lackPods(g, "", fmt.Sprintf("expected exactly %s, found %d", plural(g.Count, "pod"), found))
+	case found < g.Min:
+		verdict.lackPods(g, "", fmt.Sprintf("expected at least %s, found %d", plural(g.Min, "pod"), found))
+	}
+}
+
+// judgePlaces holds OneOn against the nodes that have a good pod.
+func (g Pods) judgePlaces(v *view, covered map[string]bool, verdict *Verdict) {
+	hosts := v.poweredOn(g.OneOn)
+	if len(hosts) == 0 {
+		return
+	}
+
+	places := v.placement()
+
+	for _, host := range hosts {
+		switch node := places.nodeOf[host]; {
+		case node == "":
+			verdict.lackNode(host, places)
+		case !covered[node]:
+			verdict.lackPods(g, node, fmt.Sprintf("host %s: no ready pod is on its node %s", host, node))
+		}
+	}
+}
+
+// judgePod returns why the pod is neither ready nor done, and whether it counts at all.
 func (g Pods) judgePod(v *view, pod *corev1.Pod, heirs *succession, verdict *Verdict) (why string, counts bool) {
 	lost := heirs.off[nodeOf(pod)]
+	job := heirs.jobOf(pod)
+
 	switch {
-	case pod.Status.Phase == corev1.PodSucceeded:
+	case job != nil && heirs.superseded(job):
+		if pod.Status.Phase == corev1.PodFailed {
+			verdict.warn("pod", pod, podTrouble(pod)+"; a later run of its CronJob is complete")
+		}
+		return "", false
+	case isDone(pod) && job != nil && jobFailure(job) != nil:
+		return "Succeeded, but its Job " + jobRollout(job).why, pod.DeletionTimestamp == nil
+	case isDone(pod):
 		return "", pod.DeletionTimestamp == nil
 	case lost && tiedToNode(pod):
 		return "", false
 	case pod.DeletionTimestamp != nil && !lost:
 		return podTrouble(pod), heirs.awaited(pod)
-	case pod.Status.Phase == corev1.PodFailed:
-		if heirs.replaced(pod) {
-			verdict.warn("pod", pod, podTrouble(pod)+"; it has been replaced")
-			return "", false
-		}
+	case isOver(pod) && heirs.replaced(pod):
+		verdict.warn("pod", pod, podTrouble(pod)+"; it has been replaced")
+		return "", false
+	case isOver(pod):
 		return podTrouble(pod), true
 	case lost:
 		// An exact count says by itself how many must be ready elsewhere.
 		return fmt.Sprintf("its node %s is powered off, and no pod is ready in its place", nodeOf(pod)), g.Count == 0 && !heirs.replaced(pod)
 	case !isReady(pod):
 		return podTrouble(pod), true
-	case g.MaxRestarts != nil && restarts(pod) > *g.MaxRestarts:
-		return fmt.Sprintf("%s; expected at most %d", plural(restarts(pod), "restart"), *g.MaxRestarts), true
 	default:
 		return v.onProbation(pod), true
 	}
+}
+
+// restartedTooOften leaves out the pods that are on their way out or over, which are judged by their end.
+func (g Pods) restartedTooOften(pod *corev1.Pod) bool {
+	return g.MaxRestarts != nil && restarts(pod) > *g.MaxRestarts && pod.DeletionTimestamp == nil && !isOver(pod)
+}
+
+func (g Pods) restartTrouble(pod *corev1.Pod) string {
+	why := fmt.Sprintf("%s; expected at most %d", plural(restarts(pod), "restart"), *g.MaxRestarts)
+
+	for _, container := range containers(pod) {
+		last := cmp.Or(container.LastTerminationState.Terminated, container.State.Terminated)
+		if container.RestartCount > 0 && last != nil {
+			why += fmt.Sprintf("; container %s last %s", container.Name, exited(last))
+		}
+	}
+
+	if !isReady(pod) {
+		why += "; it is not ready"
+	}
+
+	return why + "; on " + pod.Spec.NodeName
 }
 
 // String describes the selection.

@@ -109,6 +109,8 @@ func podTrouble(pod *corev1.Pod) string {
 		parts = append(parts, "terminating")
 	case pod.Status.Phase == corev1.PodFailed:
 		parts = append(parts, strings.TrimSpace("Failed "+explained(pod.Status.Reason, pod.Status.Message)))
+	case pod.Status.Phase == corev1.PodSucceeded:
+		parts = append(parts, strings.TrimSuffix("Succeeded, but was meant to keep running: "+explained(pod.Status.Reason, pod.Status.Message), ": "))
 	case scheduled.Status == corev1.ConditionFalse:
 		parts = append(parts, "not scheduled: "+explained(scheduled.Reason, scheduled.Message))
 	}

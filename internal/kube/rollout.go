@@ -17,7 +17,9 @@ type rollout struct {
 	// why is empty once it is complete.
 	why string
 	// idle is set where it is complete only because it wants no pods.
-	idle     string
+	idle string
+	// caveat is a warning for a workload that is complete.
+	caveat   string
 	hopeless bool
 }
 
@@ -30,7 +32,7 @@ func (s scene) rollout(object metav1.Object) rollout {
 	case *appsv1.DaemonSet:
 		return s.daemonSet(workload)
 	case *batchv1.Job:
-		return job(workload)
+		return jobRollout(workload)
 	default:
 		return rollout{why: fmt.Sprintf("expected a workload, found %T", object)}
 	}
@@ -102,15 +104,33 @@ func (s scene) statefulSet(set *appsv1.StatefulSet) rollout {
 	if c.updated == 0 && status.UpdateRevision != "" && status.CurrentRevision == status.UpdateRevision { // as 1.10 ends a rollout
 		c.updated = status.CurrentReplicas
 	}
-	r := s.replicated(set, set.Spec.Selector, status.ObservedGeneration, c)
-	if strategy := set.Spec.UpdateStrategy; r.why != "" && c.updated < c.total {
-		if strategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
-			r.why += onDelete
-		} else if update := strategy.RollingUpdate; update != nil && update.Partition != nil && *update.Partition > 0 {
-			r.why += fmt.Sprintf("; its partition holds back the first %d", *update.Partition)
-		}
+
+	// A partition keeps the first pods as they are, so its rollout ends with the others.
+	heldBack := min(partitionOf(set), c.desired-c.updated)
+	if heldBack > 0 {
+		c.updated += heldBack
 	}
+
+	r := s.replicated(set, set.Spec.Selector, status.ObservedGeneration, c)
+
+	switch {
+	case heldBack > 0 && r.why == "":
+		r.caveat = fmt.Sprintf("its partition keeps %s at an earlier revision", plural(int(heldBack), "pod"))
+	case heldBack > 0:
+		r.why += fmt.Sprintf("; the first %d count as updated, since its partition holds them back", heldBack)
+	case r.why != "" && c.updated < c.total && set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType:
+		r.why += onDelete
+	}
+
 	return r
+}
+
+func partitionOf(set *appsv1.StatefulSet) int32 {
+	if update := set.Spec.UpdateStrategy.RollingUpdate; update != nil && update.Partition != nil {
+		return *update.Partition
+	}
+
+	return 0
 }
 
 const onDelete = "; with OnDelete, old pods stay until they are deleted"
@@ -171,17 +191,4 @@ func (s scene) withoutOffNodes(set *appsv1.DaemonSet, status counts) counts {
 	}
 	c.available = max(0, c.ready-(status.ready-status.available))
 	return c
-}
-
-func job(j *batchv1.Job) rollout {
-	r := rollout{selector: j.Spec.Selector}
-	if failed := jobCondition(j, batchv1.JobFailed); failed != nil {
-		r.why, r.hopeless = "failed: "+explained(failed.Reason, failed.Message), j.DeletionTimestamp == nil
-	} else if jobCondition(j, batchv1.JobComplete) == nil {
-		r.why = fmt.Sprintf("not complete: %d active, %d succeeded, %d failed", j.Status.Active, j.Status.Succeeded, j.Status.Failed)
-		if j.Spec.Suspend != nil && *j.Spec.Suspend {
-			r.why += "; it is suspended"
-		}
-	}
-	return r
 }

@@ -10,43 +10,35 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// succession tells whether a pod that failed, is ending or was lost has been made up for.
+// succession tells whether a pod that ended, is ending or was lost has been made up for.
 type succession struct {
 	view      *view
 	namespace string
 	pods      []*corev1.Pod
 	off       map[string]bool
-	// good holds each owner's pods that are ready or done. It is filled when first needed.
+
+	// These are filled when first needed. good holds each owner's pods that are ready or done.
 	good map[types.UID][]*corev1.Pod
+	runs *cronRuns
 }
 
-func (s *succession) siblings(owner *metav1.OwnerReference) []*corev1.Pod {
-	if s.good == nil {
-		s.good = map[types.UID][]*corev1.Pod{}
-		for _, pod := range s.pods {
-			owner := metav1.GetControllerOfNoCopy(pod)
-			done := owner != nil && owner.Kind == "Job" && pod.Status.Phase == corev1.PodSucceeded
-			if done || owner != nil && isReady(pod) && !s.off[pod.Spec.NodeName] {
-				s.good[owner.UID] = append(s.good[owner.UID], pod)
-			}
+// goodSiblings returns the pods of the same owner that are ready or done.
+func (s *succession) goodSiblings(owner *metav1.OwnerReference) []*corev1.Pod {
+	if s.good != nil {
+		return s.good[owner.UID]
+	}
+
+	s.good = map[types.UID][]*corev1.Pod{}
+	for _, pod := range s.pods {
+		reference := metav1.GetControllerOfNoCopy(pod)
+		isGood := isDone(pod) || isReady(pod) && !s.off[pod.Spec.NodeName]
+
+		if reference != nil && isGood {
+			s.good[reference.UID] = append(s.good[reference.UID], pod)
 		}
 	}
+
 	return s.good[owner.UID]
-}
-
-var ownerResources = map[string]resource{"ReplicaSet": replicaSets, "StatefulSet": statefulSets, "DaemonSet": daemonSets, "Job": jobs}
-
-// ownerOf returns nil for an owner that is gone or of a kind that we do not know.
-func (s *succession) ownerOf(pod *corev1.Pod) metav1.Object {
-	reference := metav1.GetControllerOfNoCopy(pod)
-	if reference == nil || ownerResources[reference.Kind] == (resource{}) {
-		return nil
-	}
-	owner := s.view.index(query{resource: ownerResources[reference.Kind], namespace: s.namespace})[key{pod.Namespace, reference.Name}]
-	if owner == nil || owner.GetUID() != reference.UID {
-		return nil
-	}
-	return owner
 }
 
 func (s *succession) replaced(pod *corev1.Pod) bool {
@@ -54,43 +46,58 @@ func (s *succession) replaced(pod *corev1.Pod) bool {
 	if reference == nil {
 		return false
 	}
-	siblings := s.siblings(reference)
-	switch owner := s.ownerOf(pod).(type) {
+
+	siblings := s.goodSiblings(reference)
+
+	switch owner := ownerIn(s.view.index, s.namespace, pod).(type) {
 	case *appsv1.ReplicaSet:
+		return len(siblings) >= int(wanted(owner.Spec.Replicas))
+	case *corev1.ReplicationController:
 		return len(siblings) >= int(wanted(owner.Spec.Replicas))
 	case *appsv1.StatefulSet:
 		return len(siblings) >= int(wanted(owner.Spec.Replicas))
 	case *batchv1.Job:
-		if jobCondition(owner, batchv1.JobFailed) != nil {
-			return false
-		}
-		if jobCondition(owner, batchv1.JobComplete) != nil {
-			return true
-		}
+		return jobReplaced(owner, pod, siblings)
 	}
-	return slices.ContainsFunc(siblings, func(sibling *corev1.Pod) bool {
-		return !sibling.CreationTimestamp.Before(&pod.CreationTimestamp) && (!tiedToNode(pod) || nodeOf(sibling) == nodeOf(pod))
-	})
+
+	return slices.ContainsFunc(siblings, func(sibling *corev1.Pod) bool { return succeeds(sibling, pod) })
+}
+
+// succeeds reports whether heir can have been made in pod's place, where their owner promises no number of pods.
+func succeeds(heir, pod *corev1.Pod) bool {
+	if tiedToNode(pod) {
+		return nodeOf(heir) == nodeOf(pod) && !heir.CreationTimestamp.Before(&pod.CreationTimestamp)
+	}
+
+	const index = batchv1.JobCompletionIndexAnnotation
+
+	// Pods of the same second were made together.
+	return heir.Annotations[index] == pod.Annotations[index] && pod.CreationTimestamp.Before(&heir.CreationTimestamp)
 }
 
 // awaited reports whether a terminating pod's owner has yet to fill its place.
 func (s *succession) awaited(pod *corev1.Pod) bool {
-	owner := s.ownerOf(pod)
+	owner := ownerIn(s.view.index, s.namespace, pod)
+
 	return owner != nil && owner.GetDeletionTimestamp() == nil && !s.replaced(pod)
 }
 
-func wanted(replicas *int32) int32 {
-	if replicas == nil {
-		return 1
+// jobOf returns a pod's Job, or nil.
+func (s *succession) jobOf(pod *corev1.Pod) *batchv1.Job {
+	if ownerKind(pod) != "Job" {
+		return nil
 	}
-	return *replicas
+
+	job, _ := ownerIn(s.view.indexIfServed, s.namespace, pod).(*batchv1.Job)
+
+	return job
 }
 
-func jobCondition(job *batchv1.Job, kind batchv1.JobConditionType) *batchv1.JobCondition {
-	for i, condition := range job.Status.Conditions {
-		if condition.Type == kind && condition.Status == corev1.ConditionTrue {
-			return &job.Status.Conditions[i]
-		}
+// superseded reports whether a Job is a run of a CronJob that has had a good one since.
+func (s *succession) superseded(job *batchv1.Job) bool {
+	if s.runs == nil {
+		s.runs = newCronRuns(s.view, s.namespace, s.view.indexIfServed(query{resource: jobs, namespace: s.namespace}))
 	}
-	return nil
+
+	return s.runs.superseded(job)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"hash/maphash"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -31,13 +30,29 @@ type Verdict struct {
 // Met reports whether nothing blocks the goal.
 func (v *Verdict) Met() bool { return len(v.blockers) == 0 }
 
+// Hopeless reports whether waiting cannot help.
+func (v *Verdict) Hopeless() bool { return v.hopeless }
+
 // blocker is one thing in the way. Without an object it is about the whole selection.
 type blocker struct {
 	kind   string
 	object metav1.Object
 	why    string
-	// causes finds the pods behind a workload's trouble. Only a failure needs them.
+	// causes finds the pods behind a workload's trouble. Only a message needs them.
 	causes func() []blocker
+
+	// Without an object, these say where a reason may be found: with the owners
+	// of the pods that are missing, and with the node that lacks one or is missing itself.
+	missing *Pods
+	node    string
+}
+
+// subject names what a blocker is about, whatever its state.
+func (b blocker) subject() string {
+	if b.object == nil {
+		return b.why
+	}
+	return string(b.object.GetUID())
 }
 
 func (b blocker) String() string {
@@ -67,6 +82,16 @@ func (v *Verdict) lack(format string, args ...any) {
 	v.blockers = append(v.blockers, blocker{why: fmt.Sprintf(format, args...)})
 }
 
+// lackPods is lack for pods that do not exist, on a node or anywhere.
+func (v *Verdict) lackPods(goal Pods, node, why string) {
+	v.blockers = append(v.blockers, blocker{why: why, missing: &goal, node: node})
+}
+
+// lackNode is lack for a host that is no node. A kubelet that cannot register may still have sent events.
+func (v *Verdict) lackNode(host string, p placement) {
+	v.blockers = append(v.blockers, blocker{why: fmt.Sprintf("host %s: %s", host, p.whyNoNode(host)), node: host})
+}
+
 func (v *Verdict) warn(kind string, object metav1.Object, what string) {
 	v.Warnings = append(v.Warnings, blocker{kind: kind, object: object, why: what}.String())
 }
@@ -79,22 +104,6 @@ func (v *Verdict) note(object metav1.Object, since metav1.Time, revision int64) 
 		uid             string
 		since, revision int64
 	}{string(object.GetUID()), since.Unix(), revision})
-}
-
-// details are the blockers that the summary does not already tell.
-func (v *Verdict) details() []blocker {
-	if len(v.blockers) == 1 && v.blockers[0].why == v.Summary {
-		return nil
-	}
-	return v.blockers
-}
-
-// Progress is the summary and the first thing in the way.
-func (v *Verdict) Progress() string {
-	if len(v.details()) == 0 {
-		return v.Summary
-	}
-	return v.Summary + "; " + slices.MinFunc(v.blockers, blocker.compare).String()
 }
 
 const longestMessage = 200

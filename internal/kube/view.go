@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"errors"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,15 +18,47 @@ type view struct {
 	now time.Time
 	// firstSeen outlives the view. It times containers by our clock, where a host's may be wrong.
 	firstSeen map[string]time.Time
+	// endings outlives it too. It is nil for a single look.
+	endings endings
+	// unserved holds the queries that were refused, where the verdict can do without them.
+	unserved map[query]bool
 }
 
 func (v *view) index(q query) map[key]metav1.Object {
-	objects, ok := v.objects[q]
-	if !ok && v.err == nil {
-		if objects, v.err = v.fetch(q); v.err == nil {
-			v.objects[q] = objects
-		}
+	objects, fetched := v.objects[q]
+	if fetched || v.err != nil {
+		return objects
 	}
+
+	objects, v.err = v.fetch(q)
+	if v.err != nil {
+		return nil
+	}
+
+	if v.endings != nil {
+		v.endings.complete(q, objects)
+	}
+	v.objects[q] = objects
+
+	return objects
+}
+
+// indexIfServed is index for objects that only refine a verdict. If the cluster refuses them, there are none.
+func (v *view) indexIfServed(q query) map[key]metav1.Object {
+	if v.unserved[q] || v.err != nil {
+		return nil
+	}
+
+	objects := v.index(q)
+
+	if _, refused := errors.AsType[notServed](v.err); refused {
+		if v.unserved == nil {
+			v.unserved = map[query]bool{}
+		}
+		v.unserved[q] = true
+		v.err = nil
+	}
+
 	return objects
 }
 
@@ -42,10 +75,13 @@ func all[T metav1.Object](v *view, q query) []T {
 }
 
 func (v *view) apply(c change) {
-	if c.deleted {
-		delete(v.objects[c.query], keyOf(c.object))
-	} else {
-		v.objects[c.query][keyOf(c.object)] = c.object
+	id := keyOf(c.object)
+
+	switch {
+	case !c.deleted:
+		v.objects[c.query][id] = v.endings.note(c.query, c.object, true)
+	case v.endings[c.query][id] == nil:
+		delete(v.objects[c.query], id)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -72,18 +73,28 @@ func (g Workloads) judge(v *view) Verdict {
 		if len(names) == 0 && len(g.Names) > 0 {
 			continue
 		}
-		objects := all[metav1.Object](v, query{resource: resource, namespace: g.Namespace, labels: g.Selector})
+
+		q := query{resource: resource, namespace: g.Namespace, labels: g.Selector}
+		objects := all[metav1.Object](v, q)
+		runs := newCronRuns(v, g.Namespace, v.index(q))
+
 		for _, name := range names {
 			if !g.expect(name, objects, &verdict) {
 				absent++
 			}
 		}
+
 		for _, object := range objects {
-			if len(names) == 0 || slices.ContainsFunc(names, func(name WorkloadName) bool { return globMatches(name.glob, object.GetName()) }) {
-				total++
-				if scene.judge(kind, object, slices.Contains(names, WorkloadName{kind, object.GetName()}), &verdict) {
-					complete++
-				}
+			selected := len(names) == 0 || slices.ContainsFunc(names, func(name WorkloadName) bool { return globMatches(name.glob, object.GetName()) })
+			named := slices.Contains(names, WorkloadName{kind, object.GetName()})
+
+			if !selected || !named && isPastRun(object, runs, &verdict) {
+				continue
+			}
+
+			total++
+			if scene.judge(kind, object, named, &verdict) {
+				complete++
 			}
 		}
 	}
@@ -93,6 +104,18 @@ func (g Workloads) judge(v *view) Verdict {
 		verdict.lack("%s", verdict.Summary)
 	}
 	return verdict
+}
+
+// isPastRun leaves out, with a warning, a CronJob's bad run that a good one has followed.
+func isPastRun(object metav1.Object, runs *cronRuns, verdict *Verdict) bool {
+	job, ok := object.(*batchv1.Job)
+	if !ok || isComplete(job) || !runs.superseded(job) {
+		return false
+	}
+
+	verdict.warn("job", job, jobRollout(job).why+"; a later run of its CronJob is complete")
+
+	return true
 }
 
 func (g Workloads) expect(name WorkloadName, objects []metav1.Object, verdict *Verdict) (found bool) {
@@ -161,11 +184,20 @@ func (s scene) judge(kind string, object metav1.Object, named bool, verdict *Ver
 		}
 	}
 	if r.why == "" {
+		if r.caveat != "" {
+			verdict.warn(kind, object, r.caveat)
+		}
 		verdict.note(object, metav1.Time{}, object.GetGeneration())
 		return true
 	}
-	verdict.hopeless = verdict.hopeless || r.hopeless
-	verdict.blockers = append(verdict.blockers, blocker{kind, object, r.why, func() []blocker { return s.causes(object, r.selector) }})
+
+	// A CronJob's next run may yet pass.
+	mayRecover := ownerKind(object) == "CronJob" && !named
+	verdict.hopeless = verdict.hopeless || r.hopeless && !mayRecover
+
+	causes := func() []blocker { return s.causes(object, r.selector) }
+	verdict.blockers = append(verdict.blockers, blocker{kind: kind, object: object, why: r.why, causes: causes})
+
 	return false
 }
 
@@ -174,7 +206,7 @@ func (s scene) causes(object metav1.Object, selector *metav1.LabelSelector) []bl
 	for _, pod := range selectPods(s.pods[object.GetNamespace()], selector) {
 		var why string
 		switch lost := s.off[nodeOf(pod)]; {
-		case pod.Status.Phase == corev1.PodSucceeded, lost && tiedToNode(pod):
+		case isDone(pod), lost && tiedToNode(pod):
 		case lost:
 			why = fmt.Sprintf("its node %s is powered off", nodeOf(pod))
 		case !isReady(pod):

@@ -55,6 +55,10 @@ func (a *podAsker) look(ctx context.Context) round {
 	r := round{reports: gather(ctx, running, a.askPod)}
 	if !verdict.Met() {
 		r.obstacle = errors.New(kube.Explain(ctx, a.client, verdict))
+		r.waitsFor = a.client.Progress(ctx, verdict)
+	}
+	if verdict.Hopeless() {
+		r.obstacle = wait.Final(r.obstacle)
 	}
 	for _, name := range a.containers {
 		if r.obstacle == nil && !slices.ContainsFunc(running, func(pod *corev1.Pod) bool { return slices.Contains(containersOf(pod), name) }) {

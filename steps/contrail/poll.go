@@ -1,6 +1,7 @@
 package contrail
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,8 @@ type round struct {
 	reports []contrail.Report
 	// obstacle is what is wrong besides the reports, such as pods that are not ready.
 	obstacle error
+	// waitsFor, if set, is the obstacle in one line.
+	waitsFor string
 }
 
 // poll looks until Contrail is healthy or ctx ends, and returns what the last whole round found.
@@ -48,7 +51,7 @@ func (c *check) poll(ctx context.Context, env *steps.Env, rules contrail.Rules, 
 		switch {
 		case next.obstacle != nil:
 			healthySince = time.Time{}
-			env.Waiting(contrail.Excerpt(next.obstacle.Error()))
+			env.Waiting(cmp.Or(next.waitsFor, contrail.Excerpt(next.obstacle.Error())))
 			return next.obstacle
 		case !verdict.Healthy:
 			healthySince = time.Time{}

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -23,7 +24,7 @@ var applyKind = steps.Kind{
 	Doc: `Makes Kubernetes manifests present by server-side apply, or absent.
 
 Nothing is sent unless all of them can be read. Namespaces go first, then CRDs,
-which are waited for. The step does not wait for rollouts: follow it with
+which are waited for, then accounts, roles, Secrets and the like. The step does not wait for rollouts: follow it with
 ` + "`workloads`" + `. Absent objects are deleted in the opposite order, and waited for
 until they are gone. A Secret's data reaches no log or message.
 
@@ -137,6 +138,9 @@ func (a *apply) Run(ctx context.Context, env *steps.Env) error {
 		return errors.New(err.Error())
 	} else if len(objects) == 0 {
 		return errors.New("expected Kubernetes objects, found an empty list")
+	}
+	for _, problem := range problems.All() {
+		env.Warn(fmt.Sprintf("%s: %s", problem.Position, problem.Message))
 	}
 	manifests := kube.Manifests{Objects: objects, Namespace: a.Namespace, FieldManager: a.FieldManager, ForceConflicts: a.ForceConflicts}
 	return kubestep.WithCluster(env, func(cluster *kube.Cluster) error {

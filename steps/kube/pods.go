@@ -13,12 +13,13 @@ var podsKind = steps.Kind{
 	Sentences:   podsSentences,
 	Diagnostics: diagnostics,
 	Check:       true,
-	Doc: `Waits until every selected pod is Ready or has Succeeded.
+	Doc: `Waits until every selected pod is Ready, or has Succeeded where it is meant to end.
 
-No matching pod means "not ready yet". A terminating pod does not count, and a
-Failed pod blocks the check until its owner has replaced it. Pods on a host that
-the scenario powered off count as gone at once. A failure names each pod in the
-way, with its waiting reason, restarts and last event.
+No matching pod means "not ready yet". A terminating pod does not count. A Failed
+pod, and a Succeeded one that was meant to keep running, blocks the check until its
+owner has replaced it. Pods on a host that the scenario powered off count as gone
+at once. A failure names each pod in the way, with its waiting reason, restarts
+and last event.
 
 Needs Kubernetes 1.9 or later. [Checks](checks.md) has the rules in full.`,
 	Example: `- pods: {namespace: kube-system}

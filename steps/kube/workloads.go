@@ -22,7 +22,7 @@ var workloadsKind = steps.Kind{
 A rollout is complete when its controller has seen the current spec, and its
 updated, ready, available and total pods all equal the number that it wants.
 Each name must match a workload, and without names there must be at least one.
-A Job that has failed ends the check at once.
+A Job that has failed ends the check at once, and a CronJob is judged by its latest run.
 
 Needs Kubernetes 1.9 or later. [Checks](checks.md) has the rules in full.`,
 	Example: `- workloads: {namespace: kube-system}

@@ -16,7 +16,7 @@ type PodSet struct {
 	Min         int                `yaml:"min" min:"1" doc:"The fewest pods that will do (1)."`
 	Count       int                `yaml:"count" min:"1" doc:"The exact number of pods."`
 	OneOn       scenarios.Selector `yaml:"one_on" doc:"Hosts that must each have one of the pods."`
-	MaxRestarts *int               `yaml:"max_restarts" min:"0" doc:"The most restarts that a pod's containers may have had in all."`
+	MaxRestarts *int               `yaml:"max_restarts" min:"0" doc:"The most restarts that a pod's containers may have had in all. One more ends the check at once."`
 }
 
 // ReviewAt checks the set, which stands under key in its step.

@@ -87,6 +87,13 @@ var (
 	quotesValue = regexp.MustCompile(`(unknown anchor|unknown YAML tag|the alias) [^\s;]+`)
 )
 
+var runTogether = regexp.MustCompile(`^duplicate key "(apiVersion|kind|metadata)"`)
+
+// startsLine reports whether the line of this number is not indented.
+func startsLine(lines []string, number int) bool {
+	return number >= 1 && number <= len(lines) && !strings.HasPrefix(lines[number-1], " ")
+}
+
 var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
 // asYAML rewrites the escapes of JSON that YAML lacks, such as the surrogate pairs that Python writes.
@@ -109,21 +116,29 @@ func readFile(path string, problems *diag.List) []kube.Object {
 	}
 	var objects []kube.Object
 	var document strings.Builder
-	source := &decode.Source{File: path}
+	lines := slices.Collect(strings.Lines(asYAML(text)))
+	// Charts often repeat a key. As for kubectl, the last one wins.
+	newSource := func() *decode.Source { return &decode.Source{File: path, Lenient: true} }
+	source := newSource()
 	flush := func() {
 		var syntax diag.List
 		value, ok := decode.Parse(document.String(), source, &decode.Budget{}, &syntax)
 		for _, problem := range syntax.All() {
-			problems.Errorf(problem.Position, "%s", quotesValue.ReplaceAllString(problem.Message, "$1"))
+			// Two objects with no --- between them repeat these keys, and the first would be lost.
+			if runTogether.MatchString(problem.Message) && startsLine(lines, problem.Line) {
+				problem.Severity = diag.Error
+				ok = false
+			}
+			problems.Add(problem.Severity, problem.Position, "%s", quotesValue.ReplaceAllString(problem.Message, "$1"))
 		}
-		if ok && !value.IsNull() && len(syntax.All()) == 0 {
+		if ok && !value.IsNull() && syntax.Err() == nil {
 			objects = append(objects, reader{problems: problems}.objects(value)...)
 		}
 		document.Reset()
-		source = &decode.Source{File: path}
+		source = newSource()
 	}
 	number, begun := 0, false
-	for line := range strings.Lines(asYAML(text)) {
+	for _, line := range lines {
 		number++
 		if separator.MatchString(line) {
 			flush()

@@ -45,6 +45,26 @@ func TestSamplesMatchTheirIndex(t *testing.T) {
 	}
 }
 
+func TestMoreSamplesMatchTheirIndex(t *testing.T) {
+	dir := samples.Dir(t, "contrail-more")
+	index, err := os.ReadFile(filepath.Join(dir, "index.tsv"))
+	require.NoError(t, err)
+
+	rows := strings.Split(strings.TrimSpace(string(index)), "\n")[1:]
+	require.GreaterOrEqual(t, len(rows), 16)
+
+	for _, row := range rows {
+		cells := strings.Split(row, "\t")
+		output, err := os.ReadFile(filepath.Join(dir, cells[0]))
+		require.NoError(t, err)
+
+		verdict := contrail.Judge(contrail.Parse(cells[0], output), contrail.Rules{OneSavedOutput: true})
+
+		assert.Equal(t, cells[1] == "healthy", verdict.Healthy, "%s: %v", cells[0], verdict.Problems)
+		assert.NotContains(t, strings.Join(verdict.Warnings, "\n"), "is skipped")
+	}
+}
+
 func TestSampleClusterIsJudgedTogether(t *testing.T) {
 	together := func(globs ...string) contrail.Verdict {
 		var reports []contrail.Report

@@ -59,11 +59,20 @@ func Judge(reports []Report, rules Rules) Verdict {
 }
 
 func (j *judge) add(problem Problem) {
-	if problem.Service != "" && matches(j.Ignore, problem.Section, problem.Service) {
+	if j.ignores(problem) {
 		j.Warnings = append(j.Warnings, "ignored: "+problem.String())
 		return
 	}
 	j.Problems = append(j.Problems, problem)
+}
+
+// ignores takes SECTION/* for a problem of a whole section, too.
+func (j *judge) ignores(problem Problem) bool {
+	if problem.Service != "" {
+		return matches(j.Ignore, problem.Section, problem.Service)
+	}
+
+	return problem.Section != "" && slices.Contains(j.Ignore, problem.Section+"/*")
 }
 
 func (j *judge) report(r Report) {
@@ -121,7 +130,7 @@ func (j *judge) service(found Problem) {
 			j.candidates[id] = append(j.candidates[id], found)
 		}
 	case found.State == Backup:
-		found.Reason = "only schema, svc-monitor, device-manager and kube-manager may be backup"
+		found.Reason = "only schema, svc-monitor, device-manager, kube-manager and the vCenter plugin may be backup"
 		j.add(found)
 	case found.State != Active:
 		j.add(found)
@@ -141,6 +150,16 @@ func (j *judge) election(candidates []Problem) {
 	}
 	slices.Sort(leaders)
 	leaders = slices.Compact(leaders)
+
+	first := candidates[0]
+	allActive := !slices.ContainsFunc(candidates, func(candidate Problem) bool { return candidate.State != Active })
+
+	if len(leaders) > 1 && allActive && mayAllBeActive(identity(first.Section, first.Service)) {
+		j.Warnings = append(j.Warnings, fmt.Sprintf(
+			"%s is active on all its %d nodes, which is right only where it holds no election, as in nested mode", first.Service, len(leaders)))
+		return
+	}
+
 	for _, found := range candidates {
 		switch {
 		case len(leaders) == 0 && j.OneSavedOutput && j.Nodes == 1:

@@ -3,7 +3,6 @@ package contrail
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -15,9 +14,6 @@ var (
 	familiarName  = regexp.MustCompile(`^[a-z][a-z0-9:-]*$`)
 	noDriver      = regexp.MustCompile(`(?i)^vrouter .*\bnot present\b`)
 )
-
-// These sections always list services. Others, such as device-manager, can be empty.
-var neverEmpty = []string{"control", "config", "analytics", "database", "vrouter", "kubernetes"}
 
 // Parse reads the output of contrail-status, as text or JSON, or an introspect
 // page. Output through Salt gives a report for each minion, and through
@@ -60,8 +56,10 @@ type place struct {
 	indent       int
 	section      string
 	sectionEmpty bool
-	table        *table
-	inCores      bool
+	// last is the section's last service so far.
+	last    Service
+	table   *table
+	inCores bool
 }
 
 func (p *parser) read(text string) {
@@ -91,10 +89,10 @@ func (p *parser) readLine(raw string) {
 	case p.readSalt(line, indent), p.readHeading(raw, line, indent):
 	case noDriver.MatchString(line):
 		p.current.fault(Problem{Section: "vrouter", Service: "driver", State: Missing, Reason: Excerpt(line)})
-	case noise.MatchString(line):
+	case p.readDeadSocket(line), noise.MatchString(line):
 	case p.inCores && strings.HasPrefix(line, "/"):
 		p.current.warn("core file " + line)
-	case p.readRow(raw), p.readService(line, indent):
+	case p.readRow(raw), p.readService(raw, line, indent):
 	case p.begun || trouble.MatchString(line):
 		p.current.unreadable(fmt.Sprintf("line %d: %s", p.line, line))
 	default: // a login banner, or a title above pasted output
@@ -165,12 +163,6 @@ func (p *parser) enter(indent int) {
 	p.place = place{begun: true, indent: indent}
 }
 
-func (p *parser) endSection() {
-	if p.sectionEmpty && slices.Contains(neverEmpty, p.section) {
-		p.current.fault(Problem{Section: p.section, State: Unreadable, Reason: "the section lists no service"})
-	}
-}
-
 func (p *parser) readRow(raw string) bool {
 	if p.table == nil {
 		return false
@@ -182,7 +174,7 @@ func (p *parser) readRow(raw string) bool {
 	return ok
 }
 
-func (p *parser) readService(line string, indent int) bool {
+func (p *parser) readService(raw, line string, indent int) bool {
 	service, ok := parseService(line)
 	// Ahead of the status, two words of a banner could pass for a service in a state that we do not know.
 	if !ok || !p.begun && !knownState(service.State) && !familiarName.MatchString(service.Name) {
@@ -191,7 +183,13 @@ func (p *parser) readService(line string, indent int) bool {
 	if !p.begun {
 		p.enter(indent)
 	}
-	service.Section, p.sectionEmpty = p.section, false
+
+	service.Section = p.section
+	service.padded = paddedState.MatchString(raw)
+	service.unpadded = unpaddedState.MatchString(line)
+
+	p.sectionEmpty = false
+	p.last = service
 	p.current.Services = append(p.current.Services, service)
 	return true
 }
@@ -205,6 +203,7 @@ func (p *parser) start(node, container string) {
 // container is no report of its own, unless something there is worth telling.
 func (p *parser) finish(last bool) {
 	p.endSection()
+	p.current.withoutUninstalled()
 	report := p.current
 	mustHoldStatus := p.named || p.begun || last && len(p.reports) == 0
 	if mustHoldStatus && len(report.Services) == 0 && len(report.Faults) == 0 {

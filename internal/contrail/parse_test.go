@@ -60,7 +60,7 @@ var outputs = []struct {
 	{"cut after a heading", control + "== Contrail config ==", []string{"n1: config: unreadable"}},
 	{"cut in a line", control + "dns:\nnamed: active", []string{"n1: unreadable (line 3: dns:)"}},
 	{"a section that may be empty", "== Contrail device-manager ==\n\n" + control, nil},
-	{"noise", "root@ntw01:~# contrail-status\nWARNING: x\n" + control + "unix:///tmp/a.sockno\nConnection to x closed.\n[me@ntw01 ~]$ ", nil},
+	{"noise", "root@ntw01:~# contrail-status\nWARNING: x\n" + control + "DEBUG: Socket Connection error : refused\nsupervisor-control: ['x']\nConnection to x closed.\n[me@ntw01 ~]$ ", nil},
 	{"a banner", "Welcome to the lab\nAuthorized only\n" + control, nil},
 	{"a bare prompt", control + "ntw01# sudo contrail-status\n" + control, nil},
 	{"bad news ahead of the status", "[1] contrail-api is inactive\n" + control, []string{"n1: unreadable (line 1"}},

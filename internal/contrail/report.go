@@ -44,6 +44,8 @@ type Service struct {
 	Reason  string
 	// supervised marks a line from supervisord, which puts no colon after the name.
 	supervised bool
+	// padded marks a line as only 4.x prints it, and unpadded one that then means "not installed".
+	padded, unpadded bool
 }
 
 // Container is a row of the table that 5.x and later print first.

@@ -34,7 +34,11 @@ func anyOf(patterns ...string) *regexp.Regexp {
 // noise is what contrail-status and the tools that carry it print beside the status.
 var noise = anyOf(
 	`^(?i:warning):`,
-	`^unix://`,
+	`^DEBUG:`, // -x, and on the next lines its forms before 5.x
+	`^(Socket Connection|Timeout) error : `,
+	`^supervisor\S*: \[`,
+	`^(URL|UVE): \S+ : `,
+	`^\S+: (Introspect port not found|NodeStatusUVE not found|(Empty )?ProcessStatus .*NodeStatusUVE|Could not read filename )`,
 	`^(Shared c|C)onnection to \S+ closed\.$`,
 	`^(?i:vrouter( kernel module| dpdk module)? is present)$`,
 	"^([*=_-]{3,}|```\\w*)$",

@@ -25,8 +25,8 @@ func Kinds() []steps.Kind {
 
 It runs ` + "`contrail-status`" + ` in pods or on the step's hosts, or reads the daemons'
 introspect ports. Output that comes through doctrail or Salt is understood. Every
-service must be active, except that schema, svc-monitor, device-manager and
-kube-manager must each be active on exactly one node and backup on the others.
+service must be active, except that schema, svc-monitor, device-manager, kube-manager
+and the vCenter plugin are each active on one node and backup on the others.
 Empty or unreadable output is a failure.
 
 With ` + "`pods`" + ` it needs Kubernetes 1.9 or later. [Checks](checks.md) has the rules in full.`,

@@ -12,15 +12,18 @@ import (
 type endings map[query]map[key]metav1.Object
 
 // note returns the object to judge: the given one, or the same as it was before its deletion began.
-func (e endings) note(q query, object metav1.Object, watched bool) metav1.Object {
+// A pod's end counts only if it is awaited: one from before the check may be on its way out.
+func (e endings) note(q query, object metav1.Object, awaited bool) metav1.Object {
 	id := keyOf(object)
 
 	earlier := e[q][id]
-	if earlier != nil && earlier.GetUID() == object.GetUID() && object.GetDeletionTimestamp() != nil {
+	isKnown := earlier != nil && earlier.GetUID() == object.GetUID()
+
+	if isKnown && object.GetDeletionTimestamp() != nil {
 		return earlier
 	}
 
-	ended := endingOf(object, watched)
+	ended := endingOf(object, awaited || isKnown)
 	if ended == nil {
 		delete(e[q], id)
 		return object
@@ -50,16 +53,15 @@ func (e endings) complete(q query, listed map[key]metav1.Object) {
 }
 
 // endingOf returns what to remember of an object, or nil if it has not ended by itself.
-func endingOf(object metav1.Object, watched bool) metav1.Object {
+func endingOf(object metav1.Object, awaited bool) metav1.Object {
 	switch object := object.(type) {
 	case *batchv1.Job:
 		return jobEnding(object)
 	case *corev1.Pod:
-		// Nobody waited for a lone pod that was over before the check began, and it may be cleaned up.
-		isAwaited := ownerKind(object) == "Job" || ownerKind(object) == "" && watched
+		isTask := ownerKind(object) == "Job" || ownerKind(object) == "" && runsToCompletion(object)
 		wasRemoved := object.DeletionTimestamp != nil || condition(object, corev1.DisruptionTarget).Status == corev1.ConditionTrue
 
-		if isOver(object) && runsToCompletion(object) && isAwaited && !wasRemoved {
+		if awaited && isTask && isOver(object) && !wasRemoved {
 			return object
 		}
 	}

@@ -155,6 +155,25 @@ func TestAnEndStandsAfterItsObjectIsDeleted(t *testing.T) {
 	assert.True(t, met(watched(Pods{}, podQuery, pod("a", succeeded))))
 	assert.True(t, met(watched(Pods{}, podQuery, pod("a", evicted, terminating), pod("b"))), "it was told to go")
 	assert.True(t, met(watched(Pods{}, podQuery, pod("a", of("ReplicaSet"), evicted), pod("b"))), "it was not meant to end")
+	assert.True(t, met(watched(Pods{}, podQuery, pod("a", of("Job"), evicted), again, pod("b"))), "its Job was made again")
+}
+
+func TestAPodThatFailedBeforeTheCheckStandsOnlyWithItsJob(t *testing.T) {
+	failed := pod("a", of("Job"), evicted)
+
+	metOnceItIsGone := func(others ...metav1.Object) bool {
+		v := viewOf(nil, append(others, failed, pod("b")))
+		Pods{}.judge(v)
+
+		v.apply(change{query: query{resource: pods}, object: failed})
+		v.apply(change{query: query{resource: pods}, object: failed, deleted: true})
+		verdict := Pods{}.judge(v)
+
+		return verdict.Met()
+	}
+
+	assert.False(t, metOnceItIsGone(jobIn(batchv1.JobFailed)))
+	assert.True(t, metOnceItIsGone(), "an earlier step deleted its Job")
 }
 
 func TestTooManyRestartsEndTheCheck(t *testing.T) {

@@ -130,8 +130,15 @@ func (g Pods) judgePod(v *view, pod *corev1.Pod, heirs *succession, verdict *Ver
 	lost := heirs.off[nodeOf(pod)]
 	job := heirs.jobOf(pod)
 
+	// A pod whose Job is there belongs to this check, even if it ended before.
+	if job != nil && job.DeletionTimestamp == nil && v.endings != nil {
+		v.endings.note(g.query(), pod, true)
+	}
+
 	switch {
-	case job != nil && heirs.superseded(job):
+	case job == nil && isOver(pod) && heirs.jobWasRecreated(pod):
+		return "", false
+	case job != nil && (!isDone(pod) || jobFailure(job) != nil) && heirs.superseded(job):
 		if pod.Status.Phase == corev1.PodFailed {
 			verdict.warn("pod", pod, podTrouble(pod)+"; a later run of its CronJob is complete")
 		}

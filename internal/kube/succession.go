@@ -93,6 +93,18 @@ func (s *succession) jobOf(pod *corev1.Pod) *batchv1.Job {
 	return job
 }
 
+// jobWasRecreated reports whether another Job has taken the name of a pod's.
+func (s *succession) jobWasRecreated(pod *corev1.Pod) bool {
+	if ownerKind(pod) != "Job" {
+		return false
+	}
+
+	reference := metav1.GetControllerOfNoCopy(pod)
+	job := s.view.indexIfServed(query{resource: jobs, namespace: s.namespace})[key{pod.Namespace, reference.Name}]
+
+	return job != nil && job.GetUID() != reference.UID
+}
+
 // superseded reports whether a Job is a run of a CronJob that has had a good one since.
 func (s *succession) superseded(job *batchv1.Job) bool {
 	if s.runs == nil {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -77,9 +78,12 @@ func all[T metav1.Object](v *view, q query) []T {
 func (v *view) apply(c change) {
 	id := keyOf(c.object)
 
+	before, isPod := v.objects[c.query][id].(*corev1.Pod)
+	wasOver := isPod && isOver(before)
+
 	switch {
 	case !c.deleted:
-		v.objects[c.query][id] = v.endings.note(c.query, c.object, true)
+		v.objects[c.query][id] = v.endings.note(c.query, c.object, !wasOver)
 	case v.endings[c.query][id] == nil:
 		delete(v.objects[c.query], id)
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,31 +12,60 @@ import (
 	"github.com/seatrial/seatrial/runner"
 )
 
+type checkFlags struct {
+	catalog runner.Catalog
+	input   runner.Input
+	strict  bool
+}
+
 func checkCommand(catalog runner.Catalog) *cobra.Command {
-	var input runner.Input
-	var strict bool
+	f := &checkFlags{catalog: catalog}
 	cmd := &cobra.Command{
 		Use:   "check FILE...",
 		Short: "Validate files without touching a host",
-		Args:  takes(1, -1),
-		RunE: func(cmd *cobra.Command, files []string) (err error) {
-			for _, file := range files {
-				plan := catalog.Prepare(withFiles(input, file), runner.ToCheck)
-				if strict {
-					plan.Problems.Escalate(diag.Warning)
-				}
-				if bad := tell(cmd, plan); bad != nil {
-					err = cmp.Or(err, bad)
-					continue
-				}
-				outline := plan.Outline()
-				fmt.Fprintf(cmd.OutOrStdout(), "%s: ok (%s, %s, %s)\n", file, plain.Count(len(outline.Hosts), "host"),
-					plain.Count(len(outline.Steps), "step"), plain.Count(plan.Problems.Count(diag.Warning), "warning"))
-			}
-			return err
-		},
+		Long: `Validate files without touching a host, and warn of checks that cannot fail.
+
+A folder stands for the scenarios that run would find in it.`,
+		Args: takes(1, -1),
+		RunE: f.run,
 	}
-	inputFlags(cmd, &input)
-	cmd.Flags().BoolVar(&strict, "strict", false, "make warnings errors")
+
+	inputFlags(cmd, &f.input)
+	cmd.Flags().BoolVar(&f.strict, "strict", false, "make warnings errors")
+
 	return cmd
+}
+
+// run takes each path alone, so that step files are not chained.
+func (f *checkFlags) run(cmd *cobra.Command, paths []string) error {
+	var first error
+
+	for _, path := range paths {
+		suite, err := f.catalog.PrepareSuite(withFiles(f.input, path), runner.ToCheck)
+		printNotes(cmd, suite.LeftOut)
+		first = cmp.Or(first, report(err))
+
+		for _, entry := range suite.Entries {
+			first = cmp.Or(first, f.judge(cmd, entry))
+		}
+	}
+
+	return first
+}
+
+func (f *checkFlags) judge(cmd *cobra.Command, entry runner.SuiteEntry) error {
+	plan := entry.Plan
+	if f.strict {
+		plan.Problems.Escalate(diag.Warning)
+	}
+
+	if err := tell(cmd, plan); err != nil {
+		return err
+	}
+
+	outline := plan.Outline()
+	fmt.Fprintf(cmd.OutOrStdout(), "%s: ok (%s, %s, %s)\n", strings.Join(entry.Files, ", "), plain.Count(len(outline.Hosts), "host"),
+		plain.Count(len(outline.Steps), "step"), plain.Count(plan.Problems.Count(diag.Warning), "warning"))
+
+	return nil
 }

@@ -6,18 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/seatrial/seatrial/internal/events"
-	"github.com/seatrial/seatrial/internal/filename"
 	"github.com/seatrial/seatrial/internal/sh"
 	"github.com/seatrial/seatrial/reports/console"
 	"github.com/seatrial/seatrial/runner"
@@ -65,9 +59,27 @@ func (f *runFlags) drive(ctx context.Context, out io.Writer, dir string, start f
 	unwatch := context.AfterFunc(ctx, func() { screen.Say("Stopping the steps; finally still runs. Interrupt again to skip it.") })
 	ending, err := start(options)
 	unwatch()
-	if screen.Close(); ending == nil {
+
+	unlessStalled(func() {
+		screen.Close()
+		printNextMoves(out, dir, ending)
+	})
+
+	if ending == nil {
 		return err
 	}
+	if err != nil {
+		return labError{fmt.Errorf("the run's folder is incomplete: %w", err)}
+	}
+	return map[events.Status]error{events.Failed: exitFailed, events.Error: exitLab, events.Interrupted: exitInterrupted}[ending.Status]
+}
+
+// printNextMoves says how to resume the run and how to reach its lab.
+func printNextMoves(out io.Writer, dir string, ending *runner.Ending) {
+	if ending == nil {
+		return
+	}
+
 	if ending.Resumable {
 		fmt.Fprintf(out, "  to go on: seatrial resume %s\n", sh.Quote(dir))
 	}
@@ -75,10 +87,6 @@ func (f *runFlags) drive(ctx context.Context, out io.Writer, dir string, start f
 		fmt.Fprintf(out, "Lab %[1]s is kept.\n  to enter it: seatrial lab ssh %[1]s %[2]s\n  to remove it: seatrial lab down %[1]s\n",
 			ending.Kept, sh.Quote(hostOfInterest(ending)))
 	}
-	if err != nil {
-		return labError{fmt.Errorf("the run's folder is incomplete: %w", err)}
-	}
-	return map[events.Status]error{events.Failed: exitFailed, events.Error: exitLab, events.Interrupted: exitInterrupted}[ending.Status]
 }
 
 func hostOfInterest(ending *runner.Ending) string {
@@ -111,8 +119,9 @@ func runCommand(catalog runner.Catalog) *cobra.Command {
 		Long: `Bring the lab up, run the steps, and verify.
 
 Several scenarios are all checked first, and then each is a run of its own. A folder
-stands for the YAML files under it that have steps or verify and that no other includes.
-Several step files are one run, in the order given.`,
+stands for the features under it, and the YAML files that have steps or verify and that
+no other includes; its other files are named as not run. Several step files are one run,
+in the order given.`,
 		Args: takes(1, -1),
 		RunE: f.run,
 	}
@@ -158,51 +167,23 @@ func (f *suiteFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.check(); err != nil {
 		return err
 	}
-	all, err := preparePlans(f.catalog, cmd, f.input, args)
+
+	suite, err := f.prepareSuite(cmd, args)
 	if err != nil {
 		return err
 	}
-	plans, err := shard(all, f.shard)
-	if err != nil {
+
+	all := len(suite.Entries)
+	if err := shard(suite, f.shard); err != nil {
 		return err
-	} else if len(plans) == 0 {
-		fmt.Fprintf(cmd.OutOrStdout(), "Shard %s has no scenario: there are only %d.\n", f.shard, len(all))
+	}
+	if len(suite.Entries) == 0 {
+		fmt.Fprintf(cmd.OutOrStdout(), "Shard %s has no scenario: there are only %d.\n", f.shard, all)
 		return nil
 	}
-	info, err := os.Stat(args[0])
-	several := len(all) > 1 || err == nil && info.IsDir()
-	var work context.Context
-	var screen sync.Mutex
-	work, f.Hurry = interrupts()
-	return runSuite(work, plans, f.jobs, f.lab, func(plan *runner.Plan) error {
-		dir, err := runFolder(f.out, plan, several)
-		if err != nil {
-			return report(err)
-		}
-		out := cmd.OutOrStdout()
-		if f.jobs > 1 && len(plans) > 1 {
-			out = prefixed{&screen, out, filename.Safe(plan.Secrets.String(plan.Scenario.Name)) + ": "}
-		}
-		return report(f.drive(work, out, dir, func(options runner.Options) (*runner.Ending, error) { return plan.Run(work, options) }))
-	})
-}
 
-// runFolder returns out itself for a lone run, and otherwise makes a new folder.
-func runFolder(out string, plan *runner.Plan, several bool) (string, error) {
-	if out != "" && !several {
-		return out, nil
-	}
-	name := filename.Safe(plan.Secrets.String(plan.Scenario.Name))
-	if out == "" {
-		out, name = filepath.Join(".seatrial", "runs"), time.Now().UTC().Format("20060102-150405-")+name
-	}
-	if err := os.MkdirAll(out, 0o755); err != nil {
-		return "", err
-	}
-	for number, dir := 2, filepath.Join(out, name); ; number++ {
-		if err := os.Mkdir(dir, 0o755); !errors.Is(err, fs.ErrExist) {
-			return dir, err
-		}
-		dir = filepath.Join(out, fmt.Sprintf("%s-%d", name, number))
-	}
+	var work context.Context
+	work, f.Hurry = interrupts()
+
+	return f.runSuite(work, cmd, suite)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/events"
 	"github.com/seatrial/seatrial/reports"
+	"github.com/seatrial/seatrial/reports/internal/unique"
 )
 
 type feature struct {
@@ -57,11 +58,11 @@ func Write(w io.Writer, result *reports.Result) error {
 		file, line := split(action.Case.Source)
 		at := slices.IndexFunc(features, func(f *feature) bool { return f.URI == file })
 		if at < 0 {
-			at, features = len(features), append(features, &feature{URI: file, ID: slug(action.Case.Feature), Keyword: "Feature", Name: action.Case.Feature})
+			at, features = len(features), append(features, &feature{URI: file, Keyword: "Feature", Name: action.Case.Feature})
 		}
 		e := elements[action.Case.ID]
 		if e == nil {
-			e = &element{ID: features[at].ID + ";" + slug(action.Case.Name), Keyword: "Scenario", Type: "scenario", Name: action.Case.Name, Line: line}
+			e = &element{Keyword: "Scenario", Type: "scenario", Name: action.Case.Name, Line: line}
 			for _, name := range action.Case.Tags {
 				e.Tags = append(e.Tags, tag{name})
 			}
@@ -72,9 +73,34 @@ func Write(w io.Writer, result *reports.Result) error {
 		}
 		e.Steps = append(e.Steps, stepOf(action))
 	}
+
+	identify(features)
+
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(features)
+}
+
+// identify gives each feature and each Scenario an id of its own, and the Scenarios of a feature names of their own.
+func identify(features []*feature) {
+	var featureIDs, elementIDs []*string
+
+	for _, f := range features {
+		f.ID = slug(f.Name)
+		featureIDs = append(featureIDs, &f.ID)
+	}
+	unique.Rename(featureIDs, "%s-%d")
+
+	for _, f := range features {
+		var names []*string
+		for _, e := range f.Elements {
+			e.ID = f.ID + ";" + slug(e.Name)
+			elementIDs = append(elementIDs, &e.ID)
+			names = append(names, &e.Name)
+		}
+		unique.Rename(names, "%s (%d)")
+	}
+	unique.Rename(elementIDs, "%s-%d")
 }
 
 func stepOf(action reports.Step) step {

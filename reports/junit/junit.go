@@ -14,6 +14,7 @@ import (
 	"github.com/seatrial/seatrial/internal/events"
 	"github.com/seatrial/seatrial/internal/plain"
 	"github.com/seatrial/seatrial/reports"
+	"github.com/seatrial/seatrial/reports/internal/unique"
 )
 
 // Output is quoted for this many hosts of a step.
@@ -93,6 +94,9 @@ func Write(w io.Writer, result *reports.Result) error {
 	if result.Status != events.Passed && !slices.ContainsFunc(all.Suites, func(one *suite) bool { return one.Failures+one.Errors > 0 }) {
 		s.add("run", s.Name, reports.Step{Status: result.Status, Message: result.Message})
 	}
+
+	all.tellTwinsApart()
+
 	for _, one := range all.Suites {
 		all.Tests, all.Failures, all.Errors = all.Tests+one.Tests, all.Failures+one.Failures, all.Errors+one.Errors
 	}
@@ -106,6 +110,34 @@ func Write(w io.Writer, result *reports.Result) error {
 	}
 	_, err := io.WriteString(w, "\n")
 	return err
+}
+
+// tellTwinsApart gives no two suites one name, and no two cases one class and name.
+func (all suites) tellTwinsApart() {
+	const numbered = "%s (%d)"
+
+	var suiteNames []*string
+	for _, one := range all.Suites {
+		suiteNames = append(suiteNames, &one.Name)
+	}
+	unique.Rename(suiteNames, numbered)
+
+	namesByClass := map[string][]*string{}
+	for i, one := range all.Suites {
+		for j := range one.Cases {
+			c := &one.Cases[j]
+
+			// The first suite is the run's, whose classes are its phases.
+			if i > 0 {
+				c.Class = one.Name
+			}
+			namesByClass[c.Class] = append(namesByClass[c.Class], &c.Name)
+		}
+	}
+
+	for _, names := range namesByClass {
+		unique.Rename(names, numbered)
+	}
 }
 
 func (s *suite) add(name, class string, step reports.Step) {

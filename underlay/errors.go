@@ -3,6 +3,8 @@ package underlay
 import (
 	"errors"
 	"fmt"
+
+	"github.com/seatrial/seatrial/underlay/internal/remote"
 )
 
 var (
@@ -10,24 +12,16 @@ var (
 	ErrDialRefused = errors.New("the host could not connect")
 	// ErrStillRunning means that a command could not be shown to have ended, so
 	// running it again could run it twice at once.
-	ErrStillRunning = errors.New("the command may still be running")
+	ErrStillRunning = remote.ErrStillRunning
 	// ErrLost means that something on the host took a command's result away.
-	ErrLost = errors.New("the command left no exit code")
+	ErrLost = remote.ErrLost
 	// ErrRebooted means that a command ended with its host's boot.
-	ErrRebooted = errors.New("rebooted under the command")
+	ErrRebooted = remote.ErrRebooted
 )
 
-// UnreachableError means that the lab failed and not the work on it.
-type UnreachableError struct {
-	Host string
-	Err  error
-}
-
-func (e *UnreachableError) Error() string {
-	return fmt.Sprintf("cannot reach %s: %v", e.Host, e.Err)
-}
-
-func (e *UnreachableError) Unwrap() error { return e.Err }
+// UnreachableError means that the lab failed and not the work on it. Its
+// fields are the name of the Host, and the cause in Err, which it wraps.
+type UnreachableError = remote.UnreachableError
 
 // MachineError means that what controls a host has failed, such as its BMC. That too is the lab's failure.
 type MachineError struct {

@@ -3,7 +3,6 @@ package underlay
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,23 +12,12 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/seatrial/seatrial/scenarios"
 	"github.com/seatrial/seatrial/underlay/internal/lease"
-)
-
-const (
-	// Logins beyond these wait their turn, so that they do not time each other out.
-	loginsAtOnce = 32
-	// A login that takes longer is most likely to a dead host, and gives up its turn.
-	loginTurn = 2 * time.Second
-	tidyLimit = 10 * time.Second
-	// The lab fetches running commands' output twice a second each, and 50 times a second in all.
-	shortestPeek = 500 * time.Millisecond
-	peekSpacing  = 20 * time.Millisecond
+	"github.com/seatrial/seatrial/underlay/internal/remote"
 )
 
 // Lab is an underlay's hosts, and what was created for them.
@@ -51,13 +39,14 @@ type Lab struct {
 	mu    sync.Mutex
 	state LabState
 
-	ledger  *ledger
-	logins  chan struct{}
-	running atomic.Int64
+	ledger *remote.Ledger
+	pacer  *remote.Pacer
+	// inherited holds, by host, what the lab that this one replaced could not end there.
+	inherited map[string][]*remote.Orphans
 }
 
 func (s Store) newLab(state LabState, lock *flock.Flock) *Lab {
-	return &Lab{store: s, lock: lock, state: state, ledger: &ledger{token: rand.Text()}, logins: make(chan struct{}, loginsAtOnce)}
+	return &Lab{store: s, lock: lock, state: state, ledger: remote.NewLedger(), pacer: remote.NewPacer()}
 }
 
 // State returns what is stored about the lab.
@@ -177,14 +166,30 @@ func (l *Lab) refresh(current []scenarios.Host) {
 	for _, host := range current {
 		byName[host.Name] = host
 	}
+
 	l.mu.Lock()
 	defer l.mu.Unlock()
+
 	for i := range l.state.Hosts {
 		stored := &l.state.Hosts[i]
-		if host, ok := byName[stored.Name]; ok {
-			if stored.Roles = host.Roles; !l.creates(*stored) {
-				stored.SSH, stored.BMC, stored.Ironic = host.SSH, host.BMC, host.Ironic
-			}
+
+		host, ok := byName[stored.Name]
+		if !ok {
+			continue
+		}
+
+		stored.Roles = host.Roles
+
+		if l.creates(*stored) {
+			continue
+		}
+
+		stored.SSH = host.SSH
+		stored.BMC = host.BMC
+		stored.Ironic = host.Ironic
+
+		if host.Driver == stored.Driver {
+			stored.Setup = host.Setup
 		}
 	}
 }
@@ -194,15 +199,20 @@ func (l *Lab) creates(host scenarios.Host) bool {
 	return ok
 }
 
+// connect adds to Hosts those of the state that it lacks.
 func (l *Lab) connect() error {
-	sites, state := l.sites(), l.State()
+	sites := l.sites()
+	state := l.State()
+
 	for _, spec := range state.Hosts[len(l.Hosts):] {
-		transport, err := l.store.Drivers[spec.Driver].Connect(sites[spec.Driver], spec)
+		host, err := l.newHost(sites[spec.Driver], spec, slices.Contains(state.Off, spec.Name))
 		if err != nil {
-			return &UnreachableError{spec.Name, err}
+			return err
 		}
-		l.Hosts = append(l.Hosts, &Host{Host: spec, lab: l, transport: fenced{transport, l.allowed}, off: slices.Contains(state.Off, spec.Name)})
+
+		l.Hosts = append(l.Hosts, host)
 	}
+
 	return nil
 }
 
@@ -231,66 +241,49 @@ func (l *Lab) through(ctx context.Context, name, address string) (net.Conn, erro
 	return nil, fmt.Errorf("the lab has no host %s", name)
 }
 
-// Track records in a private file where each command is sent, so that a later
-// process that tracks the same file can attach to it. It comes before any command.
-func (l *Lab) Track(path string) error {
-	ledger, err := openLedger(path)
-	if err != nil {
-		return err
-	}
-	l.ledger = ledger
-	for _, host := range l.Hosts {
-		host.spool.dir = ledger.lastSpool(host.Name)
-		host.spool.used = host.spool.dir != ""
-	}
-	return nil
-}
-
-// Tidy removes from the hosts what their commands left there. Unless the lab
-// is to be kept, it skips the machines that go with it.
-func (l *Lab) Tidy(ctx context.Context, kept bool) error {
-	if l.allowed() != nil {
-		return nil
-	}
-	// A host that has died must not hold up the reports for its whole connect_timeout.
-	ctx, cancel := context.WithTimeout(ctx, tidyLimit+time.Duration(len(l.Hosts))*peekSpacing)
-	defer cancel()
-	errs := make([]error, len(l.Hosts))
-	var group sync.WaitGroup
-	for i, host := range l.Hosts {
-		if kept || !l.isOwnMachine(host.Host) {
-			group.Go(func() { errs[i] = host.removeSpools(ctx) })
-		}
-	}
-	group.Wait()
-	return errors.Join(errs...)
-}
-
-// Down removes what the lab created, and then its state. After an error it can be repeated.
+// Down ends the commands that the lab's runs left on hosts that outlive it,
+// removes what the lab created, and then its state. A host that cannot be
+// reached goes to Warn. After an error it can be repeated.
 func (l *Lab) Down(ctx context.Context) error {
+	_, err := l.down(ctx)
+	return err
+}
+
+// down returns, by host, the commands that were out of reach.
+func (l *Lab) down(ctx context.Context) (map[string][]*remote.Orphans, error) {
+	unreached, err := l.endAllCommands(ctx)
+
+	return unreached, l.remove(ctx, err)
+}
+
+// remove takes the machines down also after an earlier error, but then keeps the state.
+func (l *Lab) remove(ctx context.Context, earlier error) error {
 	l.disconnect()
+
 	err := l.eachCreator(true, func(creator Creator, site Site) error {
 		if _, err := os.Stat(site.Dir); err != nil {
 			return nil // Up never got this far
 		}
 		return creator.Down(ctx, site)
 	})
-	if err = errors.Join(err, l.cancelReservation(ctx)); err != nil {
+
+	err = errors.Join(earlier, err, l.cancelReservation(ctx))
+	if err != nil {
 		return err
 	}
+
 	return os.RemoveAll(l.store.labDir(l.State().Name))
 }
 
 // Close drops every link and lets go of the lab, which stays as it is.
 func (l *Lab) Close() error {
 	l.disconnect()
-	errs := []error{l.release()}
-	if l.ledger.file != nil {
-		errs = append(errs, l.ledger.file.Close())
-	}
+
+	errs := []error{l.release(), l.ledger.Close()}
 	if l.lock != nil {
 		errs = append(errs, l.lock.Close())
 	}
+
 	return errors.Join(errs...)
 }
 
@@ -306,23 +299,4 @@ func (l *Lab) update(change func(*LabState)) error {
 	defer l.mu.Unlock()
 	change(&l.state)
 	return l.store.save(l.state)
-}
-
-// pace waits for a turn to log in, and returns the function that ends it.
-func (l *Lab) pace(ctx context.Context) (done func()) {
-	select {
-	case l.logins <- struct{}{}:
-	case <-ctx.Done():
-		return func() {}
-	}
-	leave := sync.OnceFunc(func() { <-l.logins })
-	timer := time.AfterFunc(loginTurn, leave)
-	return func() {
-		timer.Stop()
-		leave()
-	}
-}
-
-func (l *Lab) peekInterval() time.Duration {
-	return max(shortestPeek, time.Duration(l.running.Load())*peekSpacing)
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/seatrial/seatrial/internal/filename"
 	"github.com/seatrial/seatrial/internal/suggest"
 	"github.com/seatrial/seatrial/scenarios"
+	"github.com/seatrial/seatrial/underlay/internal/remote"
 )
 
 const stateVersion = 1
@@ -190,37 +191,80 @@ func (s Store) resolve(nameOrFile string) (string, error) {
 }
 
 // Claim records a new lab for a file and holds it; [Lab.Up] then creates it. A
-// lab that was kept for the same file and underlay is removed first. Where the
-// name is taken, by another file or a run that goes on, a number is added.
+// lab that was kept for the same file and underlay is removed first, with the
+// commands that a crashed run left on its hosts. Where the name is taken, by
+// another file or a run that goes on, a number is added.
 func (s Store) Claim(ctx context.Context, name, file string, underlay scenarios.Underlay, taken ...netip.Prefix) (*Lab, error) {
 	state := newState(file, underlay)
 	state.Taken = taken
-	if err := s.newLab(state, nil).eachCreator(false, func(creator Creator, _ Site) error { return creator.Ready(ctx) }); err != nil {
+
+	err := s.newLab(state, nil).eachCreator(false, func(creator Creator, _ Site) error { return creator.Ready(ctx) })
+	if err != nil {
 		return nil, err
 	}
+
+	unreached, err := s.removeKept(ctx, file, underlay)
+	if err != nil {
+		return nil, err
+	}
+
+	lab, err := s.claimFreeName(filename.Safe(name), state)
+	if err != nil {
+		return nil, err
+	}
+
+	lab.inherited = unreached
+
+	return lab, nil
+}
+
+// removeKept returns, by host, the commands that were out of reach.
+func (s Store) removeKept(ctx context.Context, file string, underlay scenarios.Underlay) (map[string][]*remote.Orphans, error) {
+	all := map[string][]*remote.Orphans{}
+
 	for old := s.Kept(file, underlay); old != nil; old = s.Kept(file, underlay) {
-		if err := errors.Join(old.Down(ctx), old.Close()); err != nil {
+		unreached, err := old.down(ctx)
+
+		err = errors.Join(err, old.Close())
+		if err != nil {
 			return nil, fmt.Errorf("removing the kept lab %s: %w", old.State().Name, err)
 		}
+
+		for host, orphans := range unreached {
+			all[host] = append(all[host], orphans...)
+		}
 	}
+
+	return all, nil
+}
+
+func (s Store) claimFreeName(name string, state LabState) (*Lab, error) {
 	for number := 1; ; number++ {
-		if state.Name = filename.Safe(name); number > 1 {
+		state.Name = name
+		if number > 1 {
 			state.Name += fmt.Sprintf("-%d", number)
 		}
+
 		lock, err := s.hold(state.Name, Own)
 		if errors.Is(err, ErrLabInUse) {
 			continue
-		} else if err != nil {
+		}
+
+		if err != nil {
 			return nil, err
 		}
+
 		lab := s.newLab(state, lock)
+
 		if _, err := s.load(state.Name); !errors.Is(err, ErrNoLab) {
 			_ = lab.Close()
 			continue
 		}
+
 		if err := errors.Join(os.MkdirAll(s.labDir(state.Name), 0o700), s.save(state)); err != nil {
 			return nil, errors.Join(err, lab.Close())
 		}
+
 		return lab, nil
 	}
 }

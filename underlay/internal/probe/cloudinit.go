@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/seatrial/seatrial/internal/sh"
 	"github.com/seatrial/seatrial/internal/wait"
 	"github.com/seatrial/seatrial/underlay"
 )
@@ -26,22 +25,28 @@ echo running`
 
 // CloudInit returns no error once cloud-init has ended well, or if the host has none.
 func CloudInit(ctx context.Context, transport underlay.Transport, ignoreErrors bool) (present bool, err error) {
-	output, err := Output(ctx, transport, sh.Join("sh", "-c", cloudInitStatus), "")
-	switch output = strings.TrimSpace(output); {
-	case err != nil || strings.HasSuffix(output, "absent"):
+	output, err := Output(ctx, transport, cloudInitStatus, "")
+	if err != nil {
 		return false, err
-	case strings.HasSuffix(output, "running"):
-		return true, errors.New("SSH answers, but cloud-init is still running")
 	}
-	return true, judgeCloudInit(output, ignoreErrors)
+
+	switch strings.TrimSpace(output) {
+	case "absent":
+		return false, nil
+	case "running":
+		return true, errors.New("SSH answers, but cloud-init is still running")
+	default:
+		return true, judgeCloudInit(output, ignoreErrors)
+	}
 }
 
-// judgeCloudInit reads cloud-init's result.json, after whatever the login shell has printed.
+// judgeCloudInit reads cloud-init's result.json.
 func judgeCloudInit(output string, ignoreErrors bool) error {
 	var result struct{ V1 *struct{ Errors []string } }
-	if err := json.Unmarshal([]byte(output[max(0, strings.Index(output, "{")):]), &result); err != nil || result.V1 == nil {
+	if err := json.Unmarshal([]byte(output), &result); err != nil || result.V1 == nil {
 		return fmt.Errorf("expected cloud-init's result, found %.200q", output)
 	}
+
 	if len(result.V1.Errors) > 0 && !ignoreErrors {
 		return wait.Final(fmt.Errorf("%w: %s; `cloud_init: {ignore_errors: true}` goes on anyway", ErrCloudInit, strings.Join(result.V1.Errors, "; ")))
 	}

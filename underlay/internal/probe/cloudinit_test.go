@@ -10,7 +10,7 @@ import (
 
 func TestCloudInitResult(t *testing.T) {
 	const failed = `{"v1": {"datasource": "NoCloud", "errors": ["runcmd exited 1"]}}`
-	assert.NoError(t, judgeCloudInit("Welcome\n"+`{"v1": {"errors": []}}`, false))
+	assert.NoError(t, judgeCloudInit(`{"v1": {"errors": []}}`, false))
 	assert.NoError(t, judgeCloudInit(failed, true))
 	err := judgeCloudInit(failed, false)
 	assert.ErrorContains(t, err, "runcmd exited 1")

@@ -3,14 +3,14 @@
 # A job is a path in the spool. That file is the claim: who creates it runs the
 # command, so a request that arrives twice runs once. Its lines are the job's
 # state, and PATH.1 and PATH.2 are its output. File descriptor 3 is the runner.
+#
+# $st_shell, which runs commands, and st_restore, which undoes what start-up
+# files did to the environment, come with the first request after st_hello.
 exec 3>&1 2>/dev/null
+set +aefuC
+unset IFS
 st_newline='
 '
-st_shell=${SHELL:-/bin/sh}
-case ${st_shell##*/} in
-bash | dash | ash | ksh | mksh | zsh | sh) ;;
-*) st_shell=/bin/sh ;;
-esac
 
 if st_setsid=$(command -v setsid); then
 	st_detach() { exec "$st_setsid" "$@"; }
@@ -47,8 +47,8 @@ fi
 # st_hello SEPARATOR
 st_hello() {
 	printf %s "$1"
-	read -r st_line </proc/sys/kernel/random/boot_id || st_line=$(sysctl -n kern.bootsessionuuid || sysctl -n kern.boottime)
-	printf '%s%s' "$st_line" "$1" "$st_setsid" "$1" "$st_shell" "$1" "$SHELL" "$1"
+	read -r st_boot </proc/sys/kernel/random/boot_id || st_boot=$(sysctl -n kern.bootsessionuuid || sysctl -n kern.boottime)
+	printf '%s%s' "$st_boot" "$1" "$st_setsid" "$1" "$SHELL" "$1"
 	cat "/proc/$PPID/environ"
 	printf %s "$1"
 	cat "/proc/$$/environ"
@@ -68,9 +68,28 @@ st_make() {
 	return 1
 }
 
+# st_sweep PREFIX removes a run's spools.
 st_sweep() {
-	for st_line in "$st_place/$1"*; do
+	for st_line in "$st_place/${1:?}"*; do
 		[ -d "$st_line" ] && rm -rf "$st_line"
+	done
+	return 1
+}
+
+# st_claims PREFIX prints a run's spools and their claims. Another user could
+# make a folder of such a name, so only the login's own count.
+st_claims() {
+	for st_spool in "$st_place/$1"*; do
+		[ -O "$st_spool" ] && [ ! -L "$st_spool" ] && [ -f "$st_spool/intact" ] || continue
+		echo "spool $st_spool"
+		for st_file in "$st_spool"/*; do
+			case $st_file in
+			*/intact | *.[12] | *.script | *.step | *.root | *.terminal | *.kill | *.probe) continue ;;
+			esac
+			echo "job ${st_file##*/}"
+			[ ! -f "$st_file.2" ] || echo split
+			while read -r st_line; do echo "$st_line"; done <"$st_file"
+		done
 	done
 	return 1
 }
@@ -79,7 +98,7 @@ st_sweep() {
 st_claim() {
 	[ -f "${1%/*}/intact" ] || return
 	set -C
-	{ echo claimed >"$1"; } 2>&3 || return
+	{ printf 'claimed\nboot %s\n' "$st_boot" >"$1"; } 2>&3 || return
 	set +C
 	eval "$2" 2>&3 && return
 	echo refused >>"$1"
@@ -88,7 +107,8 @@ st_claim() {
 
 # st_wrap JOB PREPARE MARK STEP [split]. The command runs in the foreground,
 # since & would leave SIGINT ignored. The mark ends its output, since a daemon
-# that it left may keep the pipe open.
+# that it left may keep the pipe open. Start-up files get only the error output
+# to print on or redirect; STEP finds the true outputs in descriptors 7 and 8.
 st_wrap() {
 	st_claim "$1" "$2" || {
 		echo st_unclaimed >&3
@@ -100,8 +120,8 @@ st_wrap() {
 		st_self >>"$1"
 		st_restore
 		export SEATRIAL_STEP="$4"
-		exec 2>&4 4>&-
-		st_detach "$st_shell" -c 'eval "$SEATRIAL_STEP"' "${st_shell##*/}"
+		exec 7>&1 8>&4 >&4 2>&4 4>&-
+		st_detach "$st_shell" -c 'set +xv; eval "$SEATRIAL_STEP"' "${st_shell##*/}"
 	)
 	st_code=$?
 	trap '' PIPE
@@ -165,15 +185,22 @@ st_look() {
 	[ -f "$1" ] || return
 	echo exists
 	while read -r st_word st_pid st_wrapper st_time; do
-		[ "$st_word" = pid ] && st_alive "$st_wrapper" "$st_time" && echo alive
-		[ "$st_word" = pid ] && echo tested
+		[ "$st_word" = pid ] || continue
+		# A command on a terminal has no wrapper.
+		[ "$st_wrapper" != 0 ] || st_wrapper=$st_pid
+		st_alive "$st_wrapper" "$st_time" && echo alive
+		echo tested
 	done <"$1"
 	while read -r st_line; do echo "$st_line"; done <"$1"
 }
 
-# st_bar JOB keeps a request that is still on its way from ever running.
-st_bar() {
-	(set -C && echo refused >"$1")
+# st_refuse JOB keeps a request that is still on its way from ever running.
+st_refuse() { (set -C && echo refused >"$1"); }
+
+# st_call_off JOB also notes in a claim that is taken that a signal is coming.
+# An exit code after that line is not the command's own.
+st_call_off() {
+	st_refuse "$1" || echo stop >>"$1"
 	rm -f "$1.terminal"
 }
 

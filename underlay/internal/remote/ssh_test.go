@@ -1,4 +1,4 @@
-package underlay_test
+package remote_test
 
 import (
 	"os"
@@ -15,6 +15,7 @@ import (
 	"github.com/seatrial/seatrial/fixtures/tools"
 	"github.com/seatrial/seatrial/scenarios"
 	"github.com/seatrial/seatrial/underlay"
+	"github.com/seatrial/seatrial/underlay/internal/remote"
 	"github.com/seatrial/seatrial/underlay/ssh"
 )
 
@@ -78,7 +79,7 @@ func withoutPrograms(t *testing.T, server *sshd.Server, names string) {
 func TestCommandsWithPerlForSetsidAndPsForProc(t *testing.T) {
 	need.Tool(t, "perl")
 	need.Tool(t, "ps")
-	underlay.HideProc(t)
+	remote.HideProc(t)
 	server := sshd.New(t, sshd.Options{Users: logins})
 	withoutPrograms(t, server, "setsid")
 	host := logIn(t, server, "bash")
@@ -116,7 +117,7 @@ func TestACommandSeesWhatItWouldUnderSSH(t *testing.T) {
 	compare("bash", logIn(t, server, "bash"))
 
 	byOpenSSH(t, server, "bash", "mkdir -p work/work")
-	const bashrc = `echo welcome; export TIMES=x$TIMES PATH=/opt/x:$PATH; UNEXPORTED=1; unset LOGNAME
+	const bashrc = `export TIMES=x$TIMES PATH=/opt/x:$PATH; UNEXPORTED=1; unset LOGNAME
 		greet() { echo hello; }; umask 027; ulimit -n 500; cd work` + "\n"
 	writeHome(t, server, "bash", ".bashrc", bashrc)
 	host := logIn(t, server, "bash")

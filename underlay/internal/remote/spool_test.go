@@ -1,4 +1,4 @@
-package underlay_test
+package remote_test
 
 import (
 	"io"

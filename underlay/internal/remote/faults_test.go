@@ -1,4 +1,4 @@
-package underlay_test
+package remote_test
 
 import (
 	"context"
@@ -109,19 +109,34 @@ func TestARequestThatWasCalledOffNeverRuns(t *testing.T) {
 	assert.Zero(t, f.runs())
 }
 
-func TestCancellingKillsAGroupWhoseLeaderHasGone(t *testing.T) {
+func TestAnExitCodeInTheSpoolBeatsOurClock(t *testing.T) {
 	need.Root(t)
 	f := newFlaky(t, sshd.Options{})
+
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	script := "sleep 600 & echo $! >pids; echo ready; until [ -e go ]; do sleep 0.05; done; echo $PPID >wrapper"
-	_, _, err := meanwhile(ctx, f.Host, underlay.Command{Script: script}, func() {
+
+	script := "sleep 600 & echo $! >pids; echo ready; until [ -e go ]; do sleep 0.05; done; echo $PPID >wrapper; seq 30000; exit 3"
+	text, code, err := meanwhile(ctx, f.Host, underlay.Command{Script: script}, func() {
 		f.link.Stall()
 		f.open()
 		byOpenSSH(t, f.server, "root", "until [ -s wrapper ] && [ ! -d /proc/$(cat wrapper) ]; do sleep 0.05; done")
 		cancel()
 		time.AfterFunc(500*time.Millisecond, f.link.Resume)
 	})
+
+	require.NoError(t, err)
+	assert.Equal(t, 3, code)
+	assert.Equal(t, "ready\n"+output(t, f.Host, "seq 30000"), text)
+	output(t, f.Host, "kill $(cat pids)") // its daemon was left alone
+}
+
+func TestAnExitCodeThatAnswersOurSignalIsNoResult(t *testing.T) {
+	f := newFlaky(t, sshd.Options{})
+	script := "trap 'exit 0' TERM; (trap '' TERM; exec sleep 600) & echo $! >pids; echo ready; wait"
+
+	_, err := cancelled(t, f.Host, underlay.Command{Script: script})
+
 	require.ErrorIs(t, err, context.Canceled)
 	assertDead(t, f.Host)
 }

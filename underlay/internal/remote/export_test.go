@@ -1,4 +1,4 @@
-package underlay
+package remote
 
 import (
 	"strings"

@@ -44,7 +44,8 @@ over without spending a try. The host needs ` + "`tar` and `find`" + `; busybox 
 - download: {remote_path: /etc/kubernetes/admin.conf, local_path: ., per_host: false, sudo: true}
   hosts: "role:control"
   pick: first`,
-	New: func() steps.Action { return &download{written: &sync.Map{}} },
+	New:       func() steps.Action { return &download{written: &sync.Map{}} },
+	Sentences: downloadSentences,
 }
 
 type download struct {

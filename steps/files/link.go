@@ -113,7 +113,7 @@ func asRoot(ctx context.Context, env *steps.Env, script string, pty bool) (code 
 
 // needsSudo spares root the copy that sudo costs.
 func needsSudo(asked bool, host *underlay.Host) bool {
-	return asked && (host.SSH.User != "root" || host.Driver == "local")
+	return asked && (host.SSH.User != "root" || host.DriverTraits().Local)
 }
 
 // send streams a parcel into a script.

@@ -50,7 +50,8 @@ goes under its own name if ` + "`remote_path`" + ` is already a folder.`,
     mode: "0644"
     sudo: true
   hosts: all`,
-	New: func() steps.Action { return &upload{} },
+	New:       func() steps.Action { return &upload{} },
+	Sentences: uploadSentences,
 }
 
 type upload struct {

@@ -48,7 +48,7 @@ func (r *reboot) Review(review steps.Review) {
 	if !r.Via.IsZero() && r.Command == "" {
 		review.Errorf("via", "via needs the command that reboots the step's hosts from there")
 	}
-	if at := slices.IndexFunc(review.Hosts(), func(host scenarios.Host) bool { return host.Driver == "local" }); at >= 0 {
+	if at := slices.IndexFunc(review.Hosts(), func(host scenarios.Host) bool { return host.DriverTraits().Local }); at >= 0 {
 		review.Errorf("", refusedLocal, review.Hosts()[at].Name)
 	}
 }
@@ -122,7 +122,7 @@ type pending struct {
 }
 
 func (p *pending) add(ctx context.Context, host *underlay.Host) error {
-	if host.Driver == "local" {
+	if host.DriverTraits().Local {
 		return fmt.Errorf(refusedLocal, host.Name)
 	}
 	bootID, err := p.env.Remember("boot id of "+host.Name, func() (string, error) { return host.BootID(ctx) })

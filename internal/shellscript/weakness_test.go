@@ -40,7 +40,7 @@ func TestScriptsThatCannotFail(t *testing.T) {
 		"(set -e); probe; echo":                               "echo gives",
 		"#!/bin/bash -e\nprobe\necho":                         "echo gives",
 		"set -e; ! probe; echo":                               "echo gives",
-		"set -e; probe && echo ok; echo":                        "echo gives",
+		"set -e; probe && echo ok; echo":                      "echo gives",
 		"(probe || exit 1); echo":                             "echo gives",
 		"probe | while read l; do exit 1; done; echo":         "echo gives",
 		"trap 'rm -f x' EXIT; probe; echo 'set -e; exit 1' #": "echo gives",

@@ -17,7 +17,7 @@ func Kinds() []steps.Kind {
 		Sentences: inventorySentences,
 		New:       func() steps.Action { return &change{} },
 		Doc: "Forgets the step's hosts, or gives them roles, for the rest of the run. " +
-			"The hosts are not touched, and may be dead. A forgotten host matches no selector, and is still removed with its lab. " +
+			"The hosts are not touched, and may be dead. A forgotten host matches no selector, and is still removed with its lab. It comes back if `discover` finds it. " +
 			"Selectors of later steps are matched when they are reached, and later includes are rendered again.",
 		Example: `- {inventory: forget, node_name: ctl03}
 - {inventory: {add_roles: [control, etcd]}, node_name: spare01}`,

@@ -1,6 +1,9 @@
 package shell
 
 import (
+	"bytes"
+	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -54,4 +57,16 @@ func TestAMatchIsFoundAnywhereInALongLine(t *testing.T) {
 	document := `{"a": {"x_|-y": {"comment": "` + strings.Repeat("x", 2*longestLine) + `", "result": true}}, "b": ["no top file"]}`
 	assert.True(t, scan(newRule(presetSalt, nil, &saltout.Judge{}), document, 4096))
 	assert.False(t, scan(newRule(presetSalt, nil, &saltout.Judge{}), strings.Replace(document, `["no top file"]`, "true", 1), 4096))
+}
+
+func TestOutputThatIsJudgedAsideArrivesWholeAndInOrder(t *testing.T) {
+	var sent, received bytes.Buffer
+	feed := &aside{to: &received}
+
+	for i := range 200_000 {
+		fmt.Fprintln(io.MultiWriter(&sent, feed), i)
+	}
+	feed.drain()
+
+	assert.True(t, bytes.Equal(sent.Bytes(), received.Bytes()))
 }

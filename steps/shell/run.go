@@ -38,39 +38,73 @@ func (h *head) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// scanning holds a command's streams against its fail_on.
+type scanning struct {
+	command  *command
+	scanners []*scanner
+	feeds    []*aside
+}
+
+// tap returns a writer that also scans what it passes on.
+func (s *scanning) tap(to io.Writer) io.Writer {
+	scanner := s.command.newScanner()
+	if len(scanner.rules) == 0 {
+		return to
+	}
+
+	feed := &aside{to: scanner}
+	s.scanners = append(s.scanners, scanner)
+	s.feeds = append(s.feeds, feed)
+
+	return io.MultiWriter(to, feed)
+}
+
+// finish returns the scanners, once they have seen all of the output.
+func (s *scanning) finish() []*scanner {
+	for _, feed := range s.feeds {
+		feed.drain()
+	}
+
+	return s.scanners
+}
+
 func (c *command) Run(ctx context.Context, env *steps.Env) error {
 	stdout := &head{limit: largestCapture + 2}
 	if c.stdout != nil {
 		stdout.limit = largestExpected
 	}
-	var scanners []*scanner
-	scanned := func(log io.Writer) io.Writer {
-		s := c.newScanner()
-		if scanners = append(scanners, s); len(s.rules) == 0 {
-			return log
-		}
-		return io.MultiWriter(log, s)
-	}
-	run := underlay.Command{Script: c.Cmd, Env: c.Env, Shell: c.Shell, Sudo: c.Sudo, PTY: c.PTY}
+
 	// A secret can be masked only once it is known, so until then nothing is logged.
-	secret, withheld := c.Capture != "" && env.IsSecret(c.Capture), tail.New(1<<20)
+	secret := c.Capture != "" && env.IsSecret(c.Capture)
+	withheld := tail.New(1 << 20)
+
+	scans := &scanning{command: c}
+	run := underlay.Command{Script: c.Cmd, Env: c.Env, Shell: c.Shell, Sudo: c.Sudo, PTY: c.PTY}
 	switch {
 	case secret:
-		run.Stdout, run.Stderr = scanned(stdout), scanned(withheld)
+		run.Stdout = scans.tap(stdout)
+		run.Stderr = scans.tap(withheld)
 	case c.Capture != "" || c.stdout != nil:
-		run.Stdout, run.Stderr = scanned(io.MultiWriter(env.Log, stdout)), scanned(env.Stream())
+		run.Stdout = scans.tap(io.MultiWriter(env.Log, stdout))
+		run.Stderr = scans.tap(env.Stream())
 	default:
-		run.Stdout = scanned(env.Log)
+		run.Stdout = scans.tap(env.Log)
 	}
+
 	code, err := env.Run(ctx, env.Hosts[0], run)
+	scanners := scans.finish()
+
 	text := stdout.kept.String()
 	if c.PTY {
 		text = strings.ReplaceAll(text, "\r\n", "\n")
 	}
-	if text = strings.TrimRight(text, "\n"); secret {
+	text = strings.TrimRight(text, "\n")
+
+	if secret {
 		env.Mask(text)
 		_, _ = io.WriteString(env.Log, withheld.String()) // the runner reports a log that fails
 	}
+
 	switch {
 	case err != nil:
 		return err
@@ -81,6 +115,7 @@ func (c *command) Run(ctx context.Context, env *steps.Env) error {
 			return err
 		}
 	}
+
 	return c.takeOutput(text, stdout.overflow, env)
 }
 

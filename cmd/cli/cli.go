@@ -73,7 +73,7 @@ Exit codes: 0 passed, 1 failed, 2 bad input, 3 the lab failed, 130 interrupted.`
 	root.AddCommand(initCommand(), checkCommand(catalog), renderCommand(catalog), planCommand(catalog), runCommand(catalog), resumeCommand(catalog),
 		labCommand(catalog), contrailCommand(), doctorCommand(catalog), stepsCommand(catalog), schemaCommand(catalog), versionCommand())
 	root.AddCommand(reportCommand(), historyCommand(), compareCommand(), gateCommand())
-	root.AddCommand(captureCommand(catalog), diffCommand())
+	root.AddCommand(captureCommand(catalog), diffCommand(catalog))
 	root.InitDefaultCompletionCmd()
 	for _, command := range root.Commands() {
 		if command.HasSubCommands() {

@@ -13,14 +13,16 @@ import (
 	"github.com/seatrial/seatrial/internal/mask"
 	"github.com/seatrial/seatrial/internal/plain"
 	"github.com/seatrial/seatrial/internal/suggest"
+	"github.com/seatrial/seatrial/runner"
 	"github.com/seatrial/seatrial/scenarios"
+	"github.com/seatrial/seatrial/underlay"
 )
 
-func diffCommand() *cobra.Command {
+func diffCommand(catalog runner.Catalog) *cobra.Command {
 	var asJSON bool
 	var ignored []string
 	// As VMs, the hosts of every driver get the same defaults.
-	options := scenarios.Options{Driver: "libvirt", Secrets: &mask.Set{}}
+	options := scenarios.Options{Driver: "libvirt", Drivers: underlay.Specs(catalog.Drivers), Secrets: &mask.Set{}}
 	cmd := &cobra.Command{
 		Use:   "diff A B",
 		Short: "Show how two underlay files differ in shape",

@@ -48,7 +48,9 @@ are verified against this machine's authorities, or against ` + "`ca`" + `.`,
   hosts: "role:compute"
 - http: {url: "https://192.0.2.10:5000/v3/users", status: [401, 403], insecure: true}
   hosts: "role:control"`,
-	New: func() steps.Action { return &httpCheck{Method: http.MethodGet, RequestTimeout: 10 * time.Second} },
+	New: func() steps.Action {
+		return &httpCheck{Body: pattern.NotGiven, Method: http.MethodGet, RequestTimeout: 10 * time.Second}
+	},
 }
 
 var (
@@ -59,7 +61,7 @@ var (
 type httpCheck struct {
 	URL            string            `yaml:"url" short:"true" required:"true" doc:"An http or https URL."`
 	Status         []int             `yaml:"status" doc:"The status codes that pass. Default: any 2xx."`
-	Body           *string           `yaml:"body" doc:"A regular expression that the answer's first 8 MiB must match; ^ and $ match at each line."`
+	Body           pattern.Optional  `yaml:"body" doc:"A regular expression that the answer's first 8 MiB must match; ^ and $ match at each line."`
 	Method         string            `yaml:"method" doc:"The request's method (GET)."`
 	Headers        map[string]string `yaml:"headers" as:"value" doc:"The request's headers. A value may be {env: NAME} or {file: PATH}. Credentials are masked."`
 	Data           string            `yaml:"data" as:"value" doc:"The request's body."`
@@ -102,19 +104,19 @@ func (c *httpCheck) Review(r steps.Review) {
 }
 
 func (c *httpCheck) reviewBody(r steps.Review) {
-	if c.Body == nil {
+	if c.Body == pattern.NotGiven {
 		return
 	}
 
 	compiled, err := c.pattern()
 	switch {
-	case *c.Body != "" && strings.EqualFold(c.Method, http.MethodHead):
+	case c.Body != "" && strings.EqualFold(c.Method, http.MethodHead):
 		r.Errorf("http.body", "the answer to HEAD has no body to match")
-	case captured.In(*c.Body):
+	case captured.In(c.Body.String()):
 	case err != nil:
 		r.Errorf("http.body", "%v", err)
 	case pattern.MatchesAnything(compiled):
-		r.Advisef("http.body", "body: %q matches any answer, even an empty one", *c.Body)
+		r.Advisef("http.body", "body: %q matches any answer, even an empty one", c.Body.String())
 	}
 }
 
@@ -127,14 +129,11 @@ func (c *httpCheck) parseURL() (*url.URL, error) {
 }
 
 func (c *httpCheck) pattern() (*regexp.Regexp, error) {
-	if c.Body == nil {
-		return regexp.Compile("")
-	}
-	if _, err := regexp.Compile(*c.Body); err != nil {
+	if _, err := regexp.Compile(c.Body.String()); err != nil {
 		return nil, err
 	}
 
-	return regexp.Compile("(?m)" + *c.Body)
+	return regexp.Compile("(?m)" + c.Body.String())
 }
 
 func (c *httpCheck) Run(ctx context.Context, env *steps.Env) error {
@@ -202,7 +201,7 @@ func (c *httpCheck) judge(got answer, body []byte, pattern *regexp.Regexp) error
 	case !passes:
 		return fmt.Errorf("expected status %s, found %d: %s", expected, got.status, text)
 	case !pattern.Match(body):
-		return fmt.Errorf("expected a body that matches `%s`, found: %s", *c.Body, text)
+		return fmt.Errorf("expected a body that matches `%s`, found: %s", c.Body.String(), text)
 	}
 	return nil
 }

@@ -45,7 +45,7 @@ func TestHTTPWaitsForStatusAndBody(t *testing.T) {
 			w.WriteHeader([]int{503, 200, 200}[stage.Load()])
 			fmt.Fprintln(w, []string{"warming up", "not ok", "db\nok"}[stage.Load()])
 		})
-		check := get(url, func(c *httpCheck) { c.Body = new("^ok$") })
+		check := get(url, func(c *httpCheck) { c.Body = "^ok$" })
 		assert.EqualError(t, v.once(check), url+", seen from "+v.host.Name+": expected status 2xx, found 503: warming up")
 		assert.NoError(t, v.once(get(url, func(c *httpCheck) { c.Status = []int{401, 503} })))
 
@@ -63,7 +63,7 @@ func TestHTTPSendsTheRequestAndKeepsItsSecrets(t *testing.T) {
 		fmt.Fprintln(w, r.Method, r.Host, r.Header.Get("X-Auth-Token"), password, string(data))
 	})
 	check := get(strings.Replace(url, "//", "//admin:hunter2@", 1), func(c *httpCheck) {
-		c.Method, c.Data, c.Body = "post", "{}", new(`^POST api.test t0ken hunter2 \{\}$`)
+		c.Method, c.Data, c.Body = "post", "{}", `^POST api.test t0ken hunter2 \{\}$`
 		c.Headers = map[string]string{"Host": "api.test", "X-Auth-Token": "t0ken\n"}
 	})
 	assert.NoError(t, v.once(check))
@@ -77,7 +77,7 @@ func TestRedirects(t *testing.T) {
 	url := serve(t, func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, login, http.StatusFound) })
 	assert.ErrorContains(t, v.once(get(url, nil)), "found 302, a redirect to "+login)
 	assert.NoError(t, v.once(get(url, func(c *httpCheck) {
-		c.Follow, c.Headers, c.Body = true, map[string]string{"X-Auth-Token": "t0ken"}, new(`^\[\]$`)
+		c.Follow, c.Headers, c.Body = true, map[string]string{"X-Auth-Token": "t0ken"}, `^\[\]$`
 	})))
 }
 
@@ -99,7 +99,7 @@ func TestAnswersThatNeverEnd(t *testing.T) {
 		}
 	})
 	assert.ErrorContains(t, v.once(get(url, func(c *httpCheck) { c.RequestTimeout = time.Second })), "answer in 1s")
-	assert.ErrorContains(t, v.once(get(url+"/flood", func(c *httpCheck) { c.Body = new("ok") })), "8388608 bytes")
+	assert.ErrorContains(t, v.once(get(url+"/flood", func(c *httpCheck) { c.Body = "ok" })), "8388608 bytes")
 	assert.ErrorContains(t, v.once(get(url+"/torn", nil)), "the body broke off")
 	assert.ErrorContains(t, v.once(get(url+"/long", nil)), "found 500: 601 bytes")
 	assert.Contains(t, v.log.String(), "the last answer:\ntrace trace")
@@ -122,7 +122,7 @@ func TestTLS(t *testing.T) {
 
 	assert.ErrorContains(t, v.once(get(server.URL, nil)), "x509")
 	assert.NoError(t, v.once(get(server.URL, func(c *httpCheck) { c.Insecure = true })))
-	assert.NoError(t, v.once(get(server.URL, func(c *httpCheck) { c.CA, c.Cert, c.Body = file, file, new("certificates: 1") })))
+	assert.NoError(t, v.once(get(server.URL, func(c *httpCheck) { c.CA, c.Cert, c.Body = file, file, "certificates: 1" })))
 	assert.ErrorContains(t, v.once(get(server.URL, func(c *httpCheck) { c.CA, c.ServerName = file, "other.test" })), "not other.test")
 	assert.ErrorContains(t, v.once(get(server.URL, func(c *httpCheck) { c.CA = os.DevNull })), "holds no PEM certificate")
 }
@@ -142,10 +142,10 @@ func TestTheHostResolvesTheNameAndNoProxyIsUsed(t *testing.T) {
 func TestHTTPReview(t *testing.T) {
 	for expected, change := range map[string]func(*httpCheck){
 		"http.url":          func(c *httpCheck) { c.URL = "localhost:80/x" },
-		"http.body":         func(c *httpCheck) { c.Body = new("(") },
-		`"" matches any`:    func(c *httpCheck) { c.Body = new("") },
-		`"ok|" matches any`: func(c *httpCheck) { c.Body = new("ok|") },
-		"to HEAD":           func(c *httpCheck) { c.Body, c.Method = new("ok"), "HEAD" },
+		"http.body":         func(c *httpCheck) { c.Body = "(" },
+		`"" matches any`:    func(c *httpCheck) { c.Body = "" },
+		`"ok|" matches any`: func(c *httpCheck) { c.Body = "ok|" },
+		"to HEAD":           func(c *httpCheck) { c.Body, c.Method = "ok", "HEAD" },
 		"http.method":       func(c *httpCheck) { c.Method = "GET IT" },
 		"http.status":       func(c *httpCheck) { c.Status = []int{20} },
 		"http.headers":      func(c *httpCheck) { c.Headers = map[string]string{"A: b": ""} },

@@ -49,7 +49,7 @@ func (c *httpCheck) ask(ctx context.Context, host *underlay.Host, secure *tls.Co
 	defer response.Body.Close()
 	got, body, err := read(response)
 	// Where only the status counts, an answer that streams without end will do.
-	bodyCounts := c.Body != nil && *c.Body != ""
+	bodyCounts := c.Body.String() != ""
 	if err != nil && (bodyCounts || !errors.Is(err, os.ErrDeadlineExceeded)) {
 		return got, nil, fmt.Errorf("status %d, but the body broke off: %w", got.status, c.explain(ctx, err))
 	}

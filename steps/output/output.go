@@ -18,7 +18,10 @@ import (
 // Kinds returns output.
 func Kinds() []steps.Kind {
 	return []steps.Kind{{
-		Key: "output", Sentences: outputSentences, New: func() steps.Action { return &check{} },
+		Key: "output", Sentences: outputSentences,
+		New: func() steps.Action {
+			return &check{Contains: pattern.NotGiven, Lacks: pattern.NotGiven, Matches: pattern.NotGiven}
+		},
 		Doc: "Judges what the step before it printed, on each of that step's hosts. " +
 			"It reads the log, which holds standard and error output with secrets masked, and it does not run that step again. " +
 			"Colour codes are dropped first, unless the text or the pattern names one. " +
@@ -28,11 +31,10 @@ func Kinds() []steps.Kind {
 	}}
 }
 
-// check has pointers, to tell a key that came out empty from one that is not there.
 type check struct {
-	Contains *string `yaml:"contains" short:"true" doc:"Text that must be there."`
-	Lacks    *string `yaml:"lacks" doc:"Text that must not be there."`
-	Matches  *string `yaml:"matches" doc:"A regular expression that must match. ^ and $ match at each line."`
+	Contains pattern.Optional `yaml:"contains" short:"true" doc:"Text that must be there."`
+	Lacks    pattern.Optional `yaml:"lacks" doc:"Text that must not be there."`
+	Matches  pattern.Optional `yaml:"matches" doc:"A regular expression that must match. ^ and $ match at each line."`
 }
 
 // expectation is one key of a check.
@@ -43,9 +45,9 @@ type expectation struct {
 func (c *check) expectations() []expectation {
 	var given []expectation
 
-	add := func(key, verb string, text *string) {
-		if text != nil {
-			given = append(given, expectation{key, verb, *text})
+	add := func(key, verb string, text pattern.Optional) {
+		if text != pattern.NotGiven {
+			given = append(given, expectation{key, verb, text.String()})
 		}
 	}
 	add("contains", "contain", c.Contains)

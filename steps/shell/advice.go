@@ -25,7 +25,7 @@ func (c *command) advise(r steps.Review) {
 	case c.expectsNothing():
 		r.Advisef("expect.stdout", "%s", emptyExpectation)
 	case c.stdout != nil && pattern.MatchesAnything(c.stdout):
-		r.Advisef("expect.stdout", "expect.stdout: %q matches any output, even none", *c.Expect.Stdout)
+		r.Advisef("expect.stdout", "expect.stdout: %q matches any output, even none", c.Expect.Stdout)
 	}
 
 	if review, knows := r.(verifier); knows && review.Verifies() && c.restsOnExitCode() {
@@ -35,7 +35,7 @@ func (c *command) advise(r steps.Review) {
 
 // expectsNothing is most often a template's value that came out empty.
 func (c *command) expectsNothing() bool {
-	return c.Expect.Stdout != nil && *c.Expect.Stdout == ""
+	return c.Expect.Stdout == ""
 }
 
 // restsOnExitCode holds where nothing judges the output or keeps it for a later check, and 0 is a pass.

@@ -199,7 +199,7 @@ func (c *command) takeOutput(text string, overflow bool, env *steps.Env) error {
 		if len(text) > longestEvidence {
 			found = fmt.Sprintf("%d bytes that do not", len(text))
 		}
-		return fmt.Errorf("expected the output to match %s, found %s", *c.Expect.Stdout, found)
+		return fmt.Errorf("expected the output to match %s, found %s", c.Expect.Stdout, found)
 	case c.Capture == "":
 		return nil
 	case overflow || len(text) > largestCapture:

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seatrial/seatrial/internal/pattern"
 	"github.com/seatrial/seatrial/internal/sh"
 	"github.com/seatrial/seatrial/steps"
 	"github.com/seatrial/seatrial/underlay"
@@ -15,7 +16,8 @@ import (
 // Kinds returns cmd.
 func Kinds() []steps.Kind {
 	return []steps.Kind{{
-		Key: "cmd", Flat: true, Sentences: cmdSentences, New: func() steps.Action { return &command{} },
+		Key: "cmd", Flat: true, Sentences: cmdSentences,
+		New: func() steps.Action { return &command{Expect: expectation{Stdout: pattern.NotGiven}} },
 		Doc: "Runs a script in the user's login shell, as `ssh host cmd` would, with empty input. " +
 			"The script has `$SEATRIAL_HOST`, `$SEATRIAL_ADDRESS` and every captured value. " +
 			"It ends when its main process ends; a daemon that it started lives on. " +
@@ -56,8 +58,8 @@ type command struct {
 }
 
 type expectation struct {
-	Exit   []int   `yaml:"exit" short:"true" min:"0" max:"255" doc:"The exit code, or a list of them (0)."`
-	Stdout *string `yaml:"stdout" doc:"A regular expression that the standard output must hold. ^ and $ match at each line. Colour codes are dropped first, unless it names one."`
+	Exit   []int            `yaml:"exit" short:"true" min:"0" max:"255" doc:"The exit code, or a list of them (0)."`
+	Stdout pattern.Optional `yaml:"stdout" doc:"A regular expression that the standard output must hold. ^ and $ match at each line. Colour codes are dropped first, unless it names one."`
 }
 
 func (c *command) Scope() steps.Scope { return steps.EachHost }
@@ -92,8 +94,8 @@ func (c *command) Review(r steps.Review) {
 	if len(c.Expect.Exit) == 0 {
 		c.Expect.Exit = []int{0}
 	}
-	if c.Expect.Stdout != nil && *c.Expect.Stdout != "" {
-		c.stdout = compile(r, "expect.stdout", "(?m)", *c.Expect.Stdout)
+	if c.Expect.Stdout.String() != "" {
+		c.stdout = compile(r, "expect.stdout", "(?m)", c.Expect.Stdout.String())
 	}
 	switch {
 	case c.FailOn != nil:

@@ -21,6 +21,12 @@ type File[T any] struct {
 	mu      sync.Mutex
 	file    *os.File
 	pending *time.Timer
+	// size counts the bytes of the whole lines in the file.
+	size int64
+	// unwritten holds the lines that the disk did not take. They go ahead of any later one, so the file has no gap.
+	unwritten []byte
+	// torn is set while the file ends in a part of them.
+	torn bool
 }
 
 // Read hands over each whole line and returns their length. A last line that a
@@ -67,10 +73,10 @@ func Open[T any](path string, mode fs.FileMode, each func(T) error) (*File[T], e
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &File[T]{file: file}, nil
+	return &File[T]{file: file, size: whole}, nil
 }
 
-// Append adds a record in one write.
+// Append adds a record in one write. After an error the record is kept, and written with the next or at Close.
 func (f *File[T]) Append(record T) error {
 	line, err := json.Marshal(record)
 	if err != nil {
@@ -86,8 +92,40 @@ func (f *File[T]) Append(record T) error {
 			_ = f.file.Sync() // Close reports a failing disk
 		})
 	}
-	_, err = f.file.Write(append(line, '\n'))
-	return err
+
+	f.unwritten = append(f.unwritten, line...)
+	f.unwritten = append(f.unwritten, '\n')
+
+	return f.flush()
+}
+
+// flush writes all that is unwritten, or nothing.
+func (f *File[T]) flush() error {
+	if f.torn {
+		if err := f.file.Truncate(f.size); err != nil {
+			return err
+		}
+	}
+
+	_, err := f.file.Write(f.unwritten)
+	f.torn = err != nil && f.file.Truncate(f.size) != nil
+
+	if err != nil {
+		return err
+	}
+
+	f.size += int64(len(f.unwritten))
+	f.unwritten = nil
+
+	return nil
+}
+
+// Size returns how many bytes of whole lines the file holds.
+func (f *File[T]) Size() int64 {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+
+	return f.size
 }
 
 // Close puts the file on disk.
@@ -97,5 +135,6 @@ func (f *File[T]) Close() error {
 	if f.pending != nil {
 		f.pending.Stop()
 	}
-	return errors.Join(f.file.Sync(), f.file.Close())
+
+	return errors.Join(f.flush(), f.file.Sync(), f.file.Close())
 }

@@ -2,14 +2,12 @@
 package reports
 
 import (
-	"cmp"
 	"maps"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/seatrial/seatrial/internal/events"
+	"github.com/seatrial/seatrial/internal/verdict"
 )
 
 // Status is how a run, a step or a host ended: passed, failed, error or
@@ -36,6 +34,9 @@ type Result struct {
 	Lab      string   `json:"lab,omitempty"`
 	Resumes  int      `json:"resumes,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// File is where the scenario is, from the top of its repository if it has one. FileDigest changes with its text.
+	File       string `json:"file,omitempty"`
+	FileDigest string `json:"file_digest,omitempty"`
 	// Steps has one entry for each action, in the scenario's order.
 	Steps []Step `json:"steps"`
 }
@@ -64,6 +65,10 @@ type Step struct {
 	Hosts    []Host `json:"hosts"`
 	// Digest is the same in every run in which the step does the same.
 	Digest string `json:"digest,omitempty"`
+	// Reruns counts the resumes that ran the step again although it had passed. Their tries are among the attempts.
+	Reruns int `json:"reruns,omitempty"`
+	// Excuse names why the step did not have to pass, where all its hosts have the same reason.
+	Excuse string `json:"excuse,omitempty"`
 }
 
 // Host is an action's result on one host.
@@ -77,6 +82,9 @@ type Host struct {
 	// Log is the last try's, relative to the run's folder. Output is its end, if it failed.
 	Log    string `json:"log,omitempty"`
 	Output string `json:"output,omitempty"`
+	// Excuse names why the step did not have to pass on this host: when, skip_fail,
+	// powered_off, forgotten, unreachable, flag, checkpoint or edited.
+	Excuse string `json:"excuse,omitempty"`
 }
 
 // Read returns the result of the run in a folder. A run that has crashed, or
@@ -91,67 +99,48 @@ func Read(dir string) (*Result, error) {
 
 // Fold returns the result of a run's state.
 func Fold(state *events.State) *Result {
+	judged := verdict.Of(state)
+	run := state.Run
+
 	result := &Result{
-		Version: 1, Scenario: state.Run.Scenario, Status: state.Status, Message: state.Message,
-		Labels: map[string]string{}, Started: state.Started.UTC().Truncate(time.Millisecond), Duration: seconds(state.Duration),
-		Underlay: state.Run.Underlay, Drivers: append([]string{}, state.Run.Drivers...), Caveats: append([]string{}, state.Caveats...),
-		Resumes: state.Resumes, Warnings: state.Warnings, Steps: []Step{},
+		Version: 1, Scenario: run.Scenario, File: run.File, FileDigest: run.FileDigest,
+		Status: judged.Status, Message: judged.Message, Caveats: judged.Caveats,
+		Started: state.Started.UTC().Truncate(time.Millisecond), Duration: seconds(state.Duration),
+		Underlay: run.Underlay, Drivers: append([]string{}, run.Drivers...), Labels: map[string]string{},
+		Resumes: state.Resumes, Warnings: state.Warnings, Steps: make([]Step, len(judged.Actions)),
 	}
-	maps.Copy(result.Labels, state.Run.Labels)
-	if state.Status == "" {
-		result.Status, result.Message = events.Interrupted, "the run has no end: it crashed, or it is still going"
-	}
+	maps.Copy(result.Labels, run.Labels)
+
 	if state.Lab != nil {
 		result.Lab = state.Lab.Name
 	}
-	verified := false
-	var rolling *events.Step
-	for _, step := range state.Steps {
-		if step.Batches != nil {
-			rolling = step
-		}
-		if step.Kind != "" {
-			folded := foldStep(step)
-			if rolling != nil && strings.HasPrefix(step.ID, rolling.ID+".") {
-				folded = foldBatches(step, rolling)
-			}
-			result.Steps = append(result.Steps, folded)
-			// A verify that was never reached takes nothing from a run that did not pass anyway.
-			verified = verified || (step.Phase == "verify" || step.Case != nil) && folded.Status != events.Skipped
-		}
+
+	for i, action := range judged.Actions {
+		result.Steps[i] = stepOf(action)
 	}
-	if !verified {
-		result.Caveats = append(result.Caveats, "unverified")
-	}
-	slices.Sort(result.Caveats)
+
 	return result
 }
 
-func foldStep(step *events.Step) Step {
-	folded := Step{
-		ID: step.ID, Phase: step.Phase, Source: step.Source, Description: step.Description, Kind: step.Kind, Tags: step.Tags, Digest: step.Digest,
-		Status: cmp.Or(step.Status, events.NotRun), Message: step.Message, Duration: seconds(step.Duration), Warnings: step.Warnings, Reused: step.Reused, Case: step.Case, Keyword: step.Keyword, Hosts: []Host{},
+func stepOf(action verdict.Action) Step {
+	planned := action.Step
+
+	step := Step{
+		ID: planned.ID, Phase: planned.Phase, Source: planned.Source, Description: planned.Description, Kind: planned.Kind,
+		Tags: planned.Tags, Case: planned.Case, Keyword: planned.Keyword, Digest: planned.Digest,
+		Duration: seconds(planned.Duration), Warnings: planned.Warnings, Reused: planned.Reused, Reruns: planned.Reruns,
+		Status: action.Status, Message: action.Message, Excuse: string(action.Excuse),
+		Attempts: action.Attempts, Log: action.Log, Output: action.Output, Hosts: make([]Host, len(action.Hosts)),
 	}
-	if step.Status == "" && !step.Started.IsZero() {
-		folded.Status = events.Interrupted
+
+	for i, host := range action.Hosts {
+		step.Hosts[i] = Host{
+			Name: host.Host, Status: host.Status, Excuse: string(host.Excuse), Attempts: host.Attempts,
+			ExitCode: host.ExitCode, Message: host.Message, Log: host.Log, Output: host.Output,
+		}
 	}
-	together := cmp.Or(step.Units[""], &events.Unit{})
-	folded.Attempts, folded.Log, folded.Output = together.Attempts, together.Log, together.Output
-	for _, name := range step.Hosts {
-		unit := step.Units[name]
-		if unit == nil || unit.Status == "" && unit.Attempts == 0 {
-			unit = &events.Unit{Status: together.Status, Attempts: together.Attempts, ExitCode: together.ExitCode, Used: together.Used}
-		}
-		host := Host{name, unit.Status, unit.Attempts, unit.ExitCode, unit.Message, unit.Log, unit.Output}
-		if host.Status == "" && unit.Used > 0 {
-			host.Status = folded.Status // the step ended between two tries
-		}
-		if host.Status = cmp.Or(host.Status, events.NotRun); host.Status.Bad() && folded.Status == events.Tolerated {
-			host.Status = events.Tolerated
-		}
-		folded.Hosts = append(folded.Hosts, host)
-	}
-	return folded
+
+	return step
 }
 
 func seconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }

@@ -3,10 +3,12 @@
 package events
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
 	"github.com/seatrial/seatrial/internal/jsonl"
+	"github.com/seatrial/seatrial/internal/stepid"
 )
 
 const (
@@ -14,6 +16,9 @@ const (
 	Version = 1
 	// FileName is the journal's name in a run's folder.
 	FileName = "events.jsonl"
+	// Rules is the edition of the verdict's rules that a run started today is judged by.
+	// A run that names none keeps the verdict that was recorded for it.
+	Rules = 2
 )
 
 // Type says what happened.
@@ -27,7 +32,7 @@ const (
 	// LabReverted gives the lab's new id, between two Scenarios.
 	LabReverted Type = "lab_reverted"
 	StepStarted Type = "step_started"
-	// BatchStarted has Batches the first time. Replanned has the steps after includes were rendered again.
+	// BatchStarted has Batches the first time. Replanned has a Change.
 	BatchStarted Type = "batch_started"
 	Replanned    Type = "replanned"
 	TryStarted   Type = "try_started"
@@ -59,6 +64,34 @@ const (
 
 // Bad reports whether the status keeps a run from passing.
 func (s Status) Bad() bool { return s == Failed || s == Error || s == Interrupted }
+
+// Excuse names why an action did not have to pass on a host.
+type Excuse string
+
+// The excuses. There are no others.
+const (
+	ByWhen      Excuse = "when"
+	BySkipFail  Excuse = "skip_fail"
+	PoweredOff  Excuse = "powered_off"
+	Forgotten   Excuse = "forgotten"
+	Unreachable Excuse = "unreachable"
+	// ByFlag is --from, --until, --tags, resume --force, or a skip at --pause-on-failure.
+	ByFlag       Excuse = "flag"
+	ByCheckpoint Excuse = "checkpoint"
+	// ByEdit is for the batches of a rolling group that were done before the step was added to it.
+	ByEdit Excuse = "edited"
+)
+
+// The caveats, which say why a pass proves less than it seems.
+const (
+	Partial    = "partial"
+	Reused     = "reused"
+	Edited     = "edited"
+	Rehearsal  = "rehearsal"
+	Unverified = "unverified"
+	Resumed    = "resumed"
+	Unchecked  = "unchecked"
+)
 
 // Event is one line of the journal.
 type Event struct {
@@ -92,8 +125,40 @@ type Event struct {
 	Run          *Run     `json:"run,omitempty"`
 	Lab          *Lab     `json:"lab,omitempty"`
 
+	// Excuse is set where a host or a step is skipped or tolerated.
+	Excuse Excuse `json:"excuse,omitempty"`
+	// Excused has the hosts that a selector matched, and that are not among Hosts or Batches.
+	Excused map[string]Excuse `json:"excused,omitempty"`
+	// WhenNotFound means that the condition which skipped the host exited with 126 or 127.
+	WhenNotFound bool `json:"when_not_found,omitempty"`
+	// BeforeAction means that the try ended before its action began.
+	BeforeAction bool `json:"before_action,omitempty"`
+	// LogCut means that the try's log could not be written whole.
+	LogCut  bool     `json:"log_cut,omitempty"`
+	Change  *Change  `json:"change,omitempty"`
+	Private *Private `json:"private,omitempty"`
+
 	Table    *Table     `json:"table,omitempty"`
 	Evidence []Evidence `json:"evidence,omitempty"`
+}
+
+// Change is how a new plan differs from the last: Steps stand in place of so many from an index on.
+type Change struct {
+	At      int       `json:"at"`
+	Removed int       `json:"removed,omitempty"`
+	Steps   []Planned `json:"steps,omitempty"`
+	// Topology is nil where the hosts are as they were.
+	Topology *Topology `json:"topology,omitempty"`
+	// Amendments is as in [Run].
+	Amendments []int `json:"amendments,omitempty"`
+}
+
+func (c *Change) fits(steps int) bool { return c.At >= 0 && c.Removed >= 0 && c.Removed <= steps-c.At }
+
+// Private is how many bytes the files of the run's private state held at least. A resume that finds fewer has lost some.
+type Private struct {
+	Values int64 `json:"values"`
+	Jobs   int64 `json:"jobs"`
 }
 
 // Run is what a run sets out to do.
@@ -106,14 +171,20 @@ type Run struct {
 	Underlay string            `json:"underlay"`
 	Drivers  []string          `json:"drivers"`
 	Labels   map[string]string `json:"labels"`
+	Rules    int               `json:"rules,omitempty"`
+	// File and FileDigest tell two scenarios of one name apart: by where each is, and by its text.
+	File       string `json:"file,omitempty"`
+	FileDigest string `json:"file_digest,omitempty"`
 	// Steps lists each group ahead of what it holds.
 	Steps []Planned `json:"steps"`
-	// Reset and Reopen are what a resume does to earlier results. They are
-	// part of this one event so that a crash cannot come between them.
+	// Reset and Reopen are what a resume does to earlier results, by the steps' keys.
+	// They are part of this one event so that a crash cannot come between them.
 	Reset  []string `json:"reset,omitempty"`
 	Reopen []string `json:"reopen,omitempty"`
-	// Carried gives steps the results that they had under other ids.
+	// Carried gives a status to the steps that a forced resume passes over.
 	Carried map[string]Status `json:"carried,omitempty"`
+	// Amendments numbers the changes of the inventory that the plan holds. The private state has what they are.
+	Amendments []int `json:"amendments,omitempty"`
 
 	Topology *Topology `json:"topology,omitempty"`
 }
@@ -137,7 +208,24 @@ type Planned struct {
 	Fingerprint string `json:"fingerprint"`
 	// Digest is the same in every run in which the step does the same.
 	Digest string `json:"digest,omitempty"`
+	// Key names the step for the whole run, while an edit may change its id. It is empty where it is the id.
+	Key string `json:"key,omitempty"`
+	// Selection changes with the hosts that the step's selectors match, and Conditions with each when over it.
+	Selection  string `json:"selection,omitempty"`
+	Conditions string `json:"conditions,omitempty"`
+	Rolling    bool   `json:"rolling,omitempty"`
+	// Verifies marks a check: an action in verify, or a Then of a Scenario.
+	Verifies bool `json:"verifies,omitempty"`
 }
+
+// StableKey returns the name under which the step's results, commands and values are kept.
+func (p Planned) StableKey() string { return cmp.Or(p.Key, p.ID) }
+
+// Place returns the step's id.
+func (p Planned) Place() stepid.ID { return stepid.ID(p.ID) }
+
+// IsGroup reports whether the step holds others, and so is no action.
+func (p Planned) IsGroup() bool { return p.Kind == "" }
 
 // Case is a Gherkin Scenario, or a test of a Go program.
 type Case struct {
@@ -173,7 +261,12 @@ func (s *State) Replay(event Event) error {
 		return fmt.Errorf("expected a journal of version %d, found %d; a newer seatrial wrote it", Version, event.Run.Version)
 	case event.Type == RunStarted && event.Run == nil, event.Type != RunStarted && s.Run == nil:
 		return fmt.Errorf("expected the start of a run, found %q", event.Type)
+	case event.Type == RunStarted && event.Run.Rules > Rules:
+		return fmt.Errorf("expected a run under rules %d or earlier, found %d; a newer seatrial wrote it", Rules, event.Run.Rules)
+	case event.Change != nil && !event.Change.fits(len(s.Steps)):
+		return fmt.Errorf("expected a change within the plan's %d steps, found one of %d at %d", len(s.Steps), event.Change.Removed, event.Change.At)
 	}
+
 	s.Apply(event)
 	return nil
 }

@@ -55,18 +55,22 @@ type Wait struct {
 
 type folder struct {
 	*Story
-	state   events.State
+	state events.State
+	// actions is by the steps' keys.
 	actions map[string]*Action
 }
 
 func (f *folder) apply(event events.Event) error {
+	if event.Type == events.RunStarted && event.Run != nil && f.state.Run != nil {
+		f.restart(event.Run)
+	}
+
 	if err := f.state.Replay(event); err != nil {
 		return err
 	}
+
 	now := f.state.Duration
 	switch step := f.state.Step(event.Step); {
-	case event.Type == events.RunStarted:
-		f.restart(event.Run)
 	case event.Type == events.LabUp && f.LabUp < 0:
 		f.LabUp = now
 	case event.Type == events.Observed && event.Table != nil:
@@ -78,7 +82,7 @@ func (f *folder) apply(event events.Event) error {
 			f.Evidence = append(f.Evidence, Evidence{Evidence: evidence, Step: event.Step})
 		}
 	case step != nil && step.Kind != "":
-		action := f.action(event.Step)
+		action := f.action(step)
 		if action.apply(event, now); event.Type == events.StepEnded {
 			f.prune(action)
 		}
@@ -86,21 +90,48 @@ func (f *folder) apply(event events.Event) error {
 	return nil
 }
 
-func (f *folder) restart(run *events.Run) {
-	for _, id := range run.Reset {
-		delete(f.actions, id)
+// restart follows the steps into a resume's plan. One that runs again loses its tries, unless it has a failure to show.
+func (f *folder) restart(next *events.Run) {
+	reset := map[string]bool{}
+
+	for _, key := range next.Reset {
+		reset[key] = true
+
+		if step := f.state.Keyed(key); step == nil || !f.state.HasUncleared(step) {
+			delete(f.actions, key)
+		}
 	}
-	f.Tables = slices.DeleteFunc(f.Tables, func(t Table) bool { return t.Step == "" || slices.Contains(run.Reset, t.Step) })
-	for i := range f.Evidence {
+
+	// newIDs has the steps that stay, by the ids that they had.
+	newIDs := map[string]string{}
+
+	for _, planned := range next.Steps {
+		if step := f.state.Keyed(planned.StableKey()); step != nil {
+			newIDs[step.ID] = planned.ID
+		}
+	}
+
+	f.Tables = slices.DeleteFunc(f.Tables, func(table Table) bool {
+		return newIDs[table.Step] == "" || reset[f.state.Step(table.Step).StableKey()]
+	})
+
+	for i, table := range f.Tables {
+		f.Tables[i].Step = newIDs[table.Step]
+	}
+
+	for i, evidence := range f.Evidence {
+		f.Evidence[i].Step = newIDs[evidence.Step]
 		f.Evidence[i].Stale = true
 	}
 }
 
-func (f *folder) action(id string) *Action {
-	if f.actions[id] == nil {
-		f.actions[id] = &Action{}
+func (f *folder) action(step *events.Step) *Action {
+	key := step.StableKey()
+	if f.actions[key] == nil {
+		f.actions[key] = &Action{}
 	}
-	return f.actions[id]
+
+	return f.actions[key]
 }
 
 func (a *Action) lane(host string) *Lane {
@@ -202,9 +233,13 @@ func (f *folder) finish() {
 		f.LabUp = f.Length
 	}
 	for i := range f.Steps {
-		action := f.action(f.Steps[i].ID)
-		action.Step, action.Group = &f.Steps[i], f.groupOf(f.Steps[i].ID)
-		if !f.state.Step(action.ID).Started.IsZero() {
+		step := f.state.Step(f.Steps[i].ID)
+
+		action := f.action(step)
+		action.Step = &f.Steps[i]
+		action.Group = groupOf(step)
+
+		if !step.Started.IsZero() {
 			action.Span.To = f.Length
 			f.prune(action)
 		}
@@ -228,14 +263,17 @@ func (l *Lane) settle(a *Action) {
 	}
 }
 
-func (f *folder) groupOf(id string) string {
-	for end := strings.LastIndexByte(id, '.'); end > 0; end = strings.LastIndexByte(id[:end], '.') {
-		if group := f.state.Step(id[:end]); group != nil && group.Description != unnamedGroup {
+func groupOf(step *events.Step) string {
+	for group := step.Parent; group != nil; group = group.Parent {
+		if group.Description != unnamedGroup {
 			return group.Description
-		} else if included := fileOf(f.state.Step(id)); group != nil && fileOf(group) != included {
-			return included
+		}
+
+		if fileOf(group) != fileOf(step) {
+			return fileOf(step)
 		}
 	}
+
 	return ""
 }
 

@@ -43,9 +43,11 @@ func Caveat(name string) string {
 	return cmp.Or(map[string]string{
 		"partial":    "some steps were left out",
 		"reused":     "the lab was up before the run",
-		"edited":     "steps were changed before a resume",
+		"edited":     "steps, their hosts or their files were changed before a resume",
 		"rehearsal":  "it ran on stand-ins for the underlay's hosts",
 		"unverified": "nothing was verified",
+		"resumed":    "a step failed, and the run was resumed",
+		"unchecked":  "a check ran on no host, since its hosts were off, forgotten or unreachable",
 	}[name], "this release does not know it")
 }
 

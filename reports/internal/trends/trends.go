@@ -181,13 +181,14 @@ func (s *Step) Failing() *Failure {
 	return nil
 }
 
-// Tries returns the most tries that one host had.
+// Tries returns the most tries that one host needed. Those that a resume asked for after a pass do not count.
 func Tries(step *reports.Step) int {
 	most := step.Attempts
 	for i := range step.Hosts {
 		most = max(most, step.Hosts[i].Attempts)
 	}
-	return most
+
+	return max(most-step.Reruns, min(most, 1))
 }
 
 func (r *Record) sum() {

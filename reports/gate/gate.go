@@ -103,17 +103,55 @@ func (r requirement) selects(run *runs.Run) bool {
 
 // require judges the latest runs, whatever their result: an older pass never stands in for them.
 func (j *judge) require() {
-	wanted, alike := cmp.Or(j.requirement.Passes, 1), slices.DeleteFunc(slices.Clone(j.all), func(run *runs.Run) bool { return !j.requirement.selects(run) })
+	wanted := cmp.Or(j.requirement.Passes, 1)
+	alike := slices.DeleteFunc(slices.Clone(j.all), func(run *runs.Run) bool { return !j.requirement.selects(run) })
 	matching := slices.DeleteFunc(slices.Clone(alike), func(run *runs.Run) bool { return !run.Has(j.labels) })
-	if j.run = nil; len(matching) < wanted {
+
+	j.run = nil
+
+	if len(matching) < wanted {
 		j.block("missing", "expected %s%s, found %d%s", plain.Count(wanted, "such run"), with(j.labels), len(matching), j.hint(alike, len(matching)))
 	}
-	judged := matching[max(0, len(matching)-wanted):]
+
+	judged := latest(matching, wanted)
+
 	for _, j.run = range slices.Backward(judged) {
-		before := len(j.reasons)
-		j.judgeRun(alike[:slices.Index(alike, judged[0])])
-		if !slices.ContainsFunc(j.reasons[before:], func(r Reason) bool { return r.Blocks }) {
-			j.note("passed", "counts as a pass (%s, %s ago)", story.Seconds(j.run.Duration), plain.Duration(j.age().Round(time.Second)))
+		j.judgeAsPass(alike[:slices.Index(alike, judged[0])])
+	}
+
+	j.judgeOtherFiles(matching, judged)
+}
+
+func latest(all []*runs.Run, count int) []*runs.Run { return all[max(0, len(all)-count):] }
+
+func (j *judge) judgeAsPass(earlier []*runs.Run) {
+	before := len(j.reasons)
+
+	j.judgeRun(earlier)
+
+	if !slices.ContainsFunc(j.reasons[before:], func(reason Reason) bool { return reason.Blocks }) {
+		j.note("passed", "counts as a pass (%s, %s ago)", story.Seconds(j.run.Duration), plain.Duration(j.age().Round(time.Second)))
+	}
+}
+
+// judgeOtherFiles keeps a pass of one file from standing in for a failure of another that has the same name.
+func (j *judge) judgeOtherFiles(matching, judged []*runs.Run) {
+	files := runs.ByFile(matching)
+	if len(files) < 2 {
+		return
+	}
+
+	for _, ofFile := range files {
+		own := latest(ofFile, len(judged))
+
+		for _, j.run = range slices.Backward(own) {
+			isHistory := j.MaxAge > 0 && j.age() > j.MaxAge
+			if isHistory || slices.Contains(judged, j.run) {
+				continue
+			}
+
+			j.note("same_name", "it is of %s, another file of the same name, and so is judged too", j.run.File)
+			j.judgeAsPass(ofFile[:len(ofFile)-len(own)])
 		}
 	}
 }

@@ -32,7 +32,7 @@ type requirement struct {
 	Underlay string            `yaml:"underlay"`
 	Labels   map[string]string `yaml:"labels"`
 	Passes   int               `yaml:"passes" min:"1"`
-	Allow    []string          `yaml:"allow" enum:"partial,reused,edited,rehearsal,unverified"`
+	Allow    []string          `yaml:"allow" enum:"partial,reused,edited,rehearsal,unverified,resumed,unchecked"`
 }
 
 type waiver struct {

@@ -85,6 +85,7 @@ func (r *Run) outline() *reports.Result {
 		return nil
 	}
 	return &reports.Result{
+		File: first.Run.File, FileDigest: first.Run.FileDigest,
 		Scenario: first.Run.Scenario, Underlay: first.Run.Underlay, Labels: first.Run.Labels, Started: first.Time, Status: events.Interrupted,
 	}
 }
@@ -148,6 +149,7 @@ func (r *Run) peek() (first, last events.Event) {
 
 func bearOut(first, last events.Event, stored *reports.Result) bool {
 	return first.Run != nil && first.Run.Version == events.Version && first.Run.Scenario == stored.Scenario && first.Run.Underlay == stored.Underlay &&
+		first.Run.File == stored.File && first.Run.FileDigest == stored.FileDigest &&
 		maps.Equal(first.Run.Labels, stored.Labels) && first.Time.Truncate(time.Millisecond).Equal(stored.Started) &&
 		last.Type == events.RunEnded && last.Status == stored.Status && last.Message == stored.Message
 }
@@ -162,6 +164,7 @@ func disagreement(stored, folded *reports.Result) string {
 		fmt.Sprintf("status (%s, where the journal has %s)", stored.Status, folded.Status): stored.Status == folded.Status,
 
 		"scenario": stored.Scenario == folded.Scenario,
+		"file":     stored.File == folded.File && stored.FileDigest == folded.FileDigest,
 		"underlay": stored.Underlay == folded.Underlay,
 		"labels":   maps.Equal(stored.Labels, folded.Labels),
 		"started":  stored.Started.Equal(folded.Started),

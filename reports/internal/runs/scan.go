@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -54,43 +55,74 @@ type search struct {
 	followed map[string]bool
 }
 
+// ownFolders are those that a run makes in its folder.
+var ownFolders = []string{"logs", "diagnostics", "downloads"}
+
 func (s *search) walk(dir string) {
 	entries, err := os.ReadDir(dir)
-	if err != nil || isRun(entries) {
-		run := &Run{Dir: dir, Name: filepath.Base(dir)}
-		if name, err := filepath.Rel(s.top, dir); err == nil && name != "." {
-			run.Name = filepath.ToSlash(name)
-		}
-		if s.found = append(s.found, run); err != nil {
-			run.Flaw = err.Error()
-			return
-		}
+	if err != nil {
+		s.add(dir, err.Error())
+
+		return
 	}
+
+	isRun := looksLikeARun(entries)
+	if isRun {
+		s.add(dir, "")
+	}
+
 	// Links come last, so that a run is known by its own name and not as "latest".
 	var links []string
+
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		if isOwn := slices.Contains([]string{"logs", "diagnostics", "downloads"}, entry.Name()); isOwn && isRun(entries) || entry.Name() == ".git" {
-			continue
-		} else if entry.IsDir() {
+
+		switch {
+		case entry.Name() == ".git", isRun && slices.Contains(ownFolders, entry.Name()):
+		case entry.IsDir():
 			s.walk(path)
-		} else if entry.Type()&fs.ModeSymlink != 0 {
+		case entry.Type()&fs.ModeSymlink != 0:
 			links = append(links, path)
 		}
 	}
+
 	for _, link := range links {
-		target, err := filepath.EvalSymlinks(link)
-		if info, statErr := os.Stat(link); err == nil && statErr == nil && info.IsDir() && !s.followed[target] {
-			s.followed[target] = true
-			s.walk(link)
-		}
+		s.follow(link, isRun)
 	}
 }
 
-// isRun also knows a run's folder that has lost the two files that matter.
-func isRun(entries []fs.DirEntry) bool {
-	has := func(name string) bool {
-		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name })
+// follow takes a link that leads nowhere for a run that cannot be read, unless it is a file of a run.
+func (s *search) follow(link string, inRun bool) {
+	target, err := filepath.EvalSymlinks(link)
+	if err != nil {
+		if !inRun {
+			s.add(link, "it is a link that leads nowhere: "+err.Error())
+		}
+
+		return
 	}
-	return has(events.FileName) || has(resultFile) || has("report.html") && has("junit.xml")
+
+	if info, err := os.Stat(target); err == nil && info.IsDir() && !s.followed[target] {
+		s.followed[target] = true
+		s.walk(link)
+	}
+}
+
+func (s *search) add(dir, flaw string) {
+	run := &Run{Dir: dir, Name: filepath.Base(dir), Flaw: flaw}
+
+	if name, err := filepath.Rel(s.top, dir); err == nil && name != "." {
+		run.Name = filepath.ToSlash(name)
+	}
+
+	s.found = append(s.found, run)
+}
+
+// looksLikeARun also knows a run's folder whose files were compressed, renamed or lost.
+func looksLikeARun(entries []fs.DirEntry) bool {
+	has := func(prefix string) bool {
+		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), prefix) })
+	}
+
+	return has(events.FileName) || has(resultFile) || has("report.html") && has("junit.xml") || has("logs") && has("diagnostics")
 }

@@ -16,7 +16,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/seatrial/seatrial/internal/filename"
-	"github.com/seatrial/seatrial/internal/statedir"
 	"github.com/seatrial/seatrial/reports"
 	"github.com/seatrial/seatrial/runner"
 	"github.com/seatrial/seatrial/steps"
@@ -43,27 +42,22 @@ type Options struct {
 }
 
 func (o Options) prepare(file string) (*runner.Plan, runner.Options, error) {
-	catalog := Builtin()
-	catalog.Kinds = append(catalog.Kinds, o.Kinds...)
-	for name, driver := range o.Drivers {
-		catalog.Drivers[name] = driver
-	}
-	dir, err := statedir.Path()
+	catalog, input, how, err := o.setUp()
 	if err != nil {
-		return nil, runner.Options{}, err
+		return nil, how, err
 	}
-	input := runner.Input{Files: []string{file}, Underlay: o.Underlay, Driver: o.Driver, Vars: o.Vars, Home: dir, AllowReimage: o.AllowReimage}
-	if o.Lab != "" {
-		if err := catalog.Borrow(o.Lab, &input); err != nil {
-			return nil, runner.Options{}, err
-		}
-	}
+
+	input.Files = []string{file}
+
 	plan := catalog.Prepare(input, runner.ToRun)
 	if err := plan.Problems.Err(); err != nil {
-		return nil, runner.Options{}, errors.New(plan.Secrets.String(err.Error()))
+		return nil, how, errors.New(plan.Secrets.String(err.Error()))
 	}
-	name := time.Now().UTC().Format("20060102-150405.000-") + filename.Safe(plan.Secrets.String(plan.Scenario.Name))
-	return plan, runner.Options{Dir: cmp.Or(o.Out, filepath.Join(".seatrial", "runs", name)), Home: dir, Labels: o.Labels, Keep: o.Keep, WaitForLab: o.WaitForLab}, nil
+
+	name := time.Now().UTC().Format("20060102-150405.000-") + filename.Safe(plan.Scenario.Name)
+	how.Dir = cmp.Or(o.Out, filepath.Join(".seatrial", "runs", name))
+
+	return plan, how, nil
 }
 
 // Run runs a scenario or a feature to its end. The error is nil only if the run
@@ -154,7 +148,7 @@ func (l *Lab) Bind(scenario *godog.ScenarioContext) { l.session.Bind(scenario) }
 
 // Close ends the run: on_failure if anything failed, finally, the teardown and
 // the reports. failed, such as t.Failed(), says whether your own checks did.
-// The error is nil only if the run passed.
+// The error is nil only if the run passed. A second call returns the same.
 func (l *Lab) Close(failed bool) (*reports.Result, error) {
 	if failed {
 		l.session.Fail("the caller's own checks failed")
@@ -162,6 +156,9 @@ func (l *Lab) Close(failed bool) (*reports.Result, error) {
 	for _, hangUp := range l.cluster.hangUps {
 		hangUp()
 	}
+
+	l.cluster.hangUps = nil
+
 	return verdict(l.session.Close())
 }
 

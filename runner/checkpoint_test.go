@@ -63,11 +63,11 @@ func TestAnInputThatChangesUnderTheRunIsNotCached(t *testing.T) {
 	t.Setenv("SEATRIAL_TEST_WORD", "first-word")
 	w := newWorld(t, t.TempDir(), cached)
 	w.write("payload", "one")
-	w.run(runner.Input{}, runner.Options{Reuse: true, Observer: observer(func(event events.Event) {
+	w.run(runner.Input{}, runner.AfterEachEvent(runner.Options{Reuse: true}, func(event events.Event) {
 		if event.Step == "5.2" {
 			w.write("payload", "two")
 		}
-	})})
+	}))
 	w.order = nil
 	w.run(runner.Input{}, runner.Options{Reuse: true, Dir: "again"})
 	assert.Equal(t, []string{"middle@a", "late@a"}, w.order)

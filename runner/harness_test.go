@@ -13,7 +13,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/seatrial/seatrial/internal/events"
 	"github.com/seatrial/seatrial/reports"
 	"github.com/seatrial/seatrial/runner"
 	"github.com/seatrial/seatrial/steps"
@@ -115,11 +114,6 @@ func (w *world) crashInto(dir string) *world {
 	require.NoError(w.t, os.CopyFS(dir, os.DirFS(w.dir)))
 	return &world{t: w.t, dir: dir, calls: maps.Clone(w.calls)}
 }
-
-type observer func(events.Event)
-
-func (o observer) Recall(events.Event)     {}
-func (o observer) Show(event events.Event) { o(event) }
 
 // statuses returns "id=status" for each action.
 func statuses(result *reports.Result) []string {

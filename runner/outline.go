@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"github.com/seatrial/seatrial/runner/internal/plan"
 	"github.com/seatrial/seatrial/scenarios"
 )
 
@@ -61,56 +62,77 @@ type OutlineRetry struct {
 
 // Outline returns the hosts and actions of a sound plan as they would run.
 func (p *Plan) Outline() Outline {
-	hide := p.Secrets.String
-	outline := Outline{Version: 1, Name: hide(p.Scenario.Name), Networks: []OutlineNetwork{}, Hosts: []OutlineHost{}, Steps: []OutlineStep{}}
-	if u := p.Scenario.Underlay; u != nil {
-		for _, network := range u.Networks {
-			outline.Networks = append(outline.Networks, OutlineNetwork{network.Name, network.CIDR.String(), network.MTU})
+	outline := Outline{Version: 1, Name: p.Scenario.Name, Networks: []OutlineNetwork{}, Hosts: []OutlineHost{}, Steps: []OutlineStep{}}
+
+	if underlay := p.Scenario.Underlay; underlay != nil {
+		for _, network := range underlay.Networks {
+			outline.Networks = append(outline.Networks, OutlineNetwork{Name: network.Name, CIDR: network.CIDR.String(), MTU: network.MTU})
 		}
-		for _, host := range u.Hosts {
-			outline.Hosts = append(outline.Hosts, OutlineHost{
-				Name: host.Name, Driver: host.Driver, Roles: append([]string{}, host.Roles...), Address: host.Address,
-				CPUs: host.CPUs, MemoryMiB: host.Memory >> 20, Interfaces: append([]scenarios.Interface{}, host.Interfaces...), Traits: host.Traits,
-			})
-			if host.Reimages() {
-				outline.Hosts[len(outline.Hosts)-1].Provision = host.Provision
-			}
+
+		for _, host := range underlay.Hosts {
+			outline.Hosts = append(outline.Hosts, outlineHost(host))
 		}
 	}
-	for _, n := range p.nodes {
-		if n.group || n.leftOut != "" {
-			continue
+
+	for _, node := range p.planned.Nodes {
+		if !node.Group && node.LeftOut == "" {
+			outline.Steps = append(outline.Steps, p.outlineStep(node))
 		}
-		step := OutlineStep{
-			ID: n.id, Phase: n.phase, Source: n.source, Description: hide(n.Description), Kind: n.kind.Key, Hosts: p.hostNames(n.Hosts),
-			When: hide(n.When), Tags: n.Tags, Timeout: n.timeout().Seconds(), SkipFail: n.SkipFail,
-			Retry: OutlineRetry{n.retry.count, n.retry.delay.Seconds(), n.retry.backoff, n.retry.within.Seconds()},
-		}
-		if n.onBatch() {
-			step.Hosts = p.hostNames(n.rollout.rolling.Hosts)
-		}
-		if action, ok := n.action.(scripted); ok {
-			step.Cmd = hide(action.Script())
-		}
-		outline.Steps = append(outline.Steps, step)
 	}
+
 	return outline
 }
 
+func outlineHost(host scenarios.Host) OutlineHost {
+	outline := OutlineHost{
+		Name: host.Name, Driver: host.Driver, Roles: append([]string{}, host.Roles...), Address: host.Address,
+		CPUs: host.CPUs, MemoryMiB: host.Memory >> 20, Interfaces: append([]scenarios.Interface{}, host.Interfaces...), Traits: host.Traits,
+	}
+
+	if host.Reimages() {
+		outline.Provision = host.Provision
+	}
+
+	return outline
+}
+
+func (p *Plan) outlineStep(node *plan.Node) OutlineStep {
+	hide := p.Secrets.String
+	tries := node.Tries
+
+	hosts := node.Hosts
+	if node.OnBatch() {
+		hosts = node.Rollout.Rolling.Hosts
+	}
+
+	step := OutlineStep{
+		ID: string(node.ID), Phase: node.Phase, Source: hide(node.Source), Description: hide(node.Description), Kind: node.Kind.Key,
+		Cmd: hide(node.Script()), Hosts: p.hostNames(hosts), When: hide(node.When), Timeout: node.Limit().Seconds(), SkipFail: node.SkipFail,
+		Retry: OutlineRetry{Count: tries.Count, Delay: tries.Delay.Seconds(), Backoff: tries.Backoff, For: tries.For.Seconds()},
+	}
+
+	for _, tag := range node.Tags {
+		step.Tags = append(step.Tags, hide(tag))
+	}
+
+	return step
+}
+
+// hostNames returns the selector as it is written where its hosts are not known before the run.
 func (p *Plan) hostNames(selector scenarios.Selector) []string {
-	names := []string{}
-	if u := p.Scenario.Underlay; u != nil {
-		indexes, _ := selector.Match(u.Hosts, nil) // it fails for a captured value
-		for _, i := range indexes {
-			names = append(names, u.Hosts[i].Name)
+	if selector.IsZero() {
+		return []string{}
+	}
+
+	if p.Scenario.Underlay != nil {
+		if names, err := p.planned.Match(selector, nil); err == nil {
+			return names
 		}
 	}
-	switch listed := selector.Listed(); {
-	case len(names) > 0 || selector.IsZero():
-		return names
-	case listed != nil:
+
+	if listed := selector.Listed(); listed != nil {
 		return listed
-	default:
-		return []string{selector.String()}
 	}
+
+	return []string{selector.String()}
 }

@@ -147,13 +147,13 @@ func TestACrashAtAnyEventChangesNothing(t *testing.T) {
 		// A run whose failure is on record is resumed as after a failure, so the crash comes before that.
 		left, over := rapid.IntRange(0, 60).Draw(rt, "events"), false
 		var crashed *world
-		whole := w.run(runner.Input{}, runner.Options{Observer: observer(func(event events.Event) {
+		whole := w.run(runner.Input{}, runner.AfterEachEvent(runner.Options{}, func(event events.Event) {
 			over = over || event.Type == events.RunEnded || event.Type == events.StepEnded && event.Status.Bad() && !strings.Contains(event.Step, ".")
 			if event.Type != events.RunStarted && !over && (left == 0 || crashed == nil) {
 				crashed = w.crashInto(t.TempDir())
 			}
 			left--
-		})})
+		}))
 		resumed, err := crashed.resume(false)
 		require.NoError(rt, err)
 		require.Equal(rt, w.calls, crashed.calls)

@@ -2,6 +2,7 @@ package runner_test
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,7 +35,7 @@ finally: [{probe: clean}]
 		"only the failed host":          {ran: "three@b four@a"},
 		"new lines and words":           {from: "  - probe: one", to: "# why\n  - description: One\n    retry: 3\n    probe: one", ran: "three@b four@a"},
 		"the failed step is edited":     {from: "three, fails: {b: 1}", to: "mended", ran: "mended@a mended@b four@a", edited: true},
-		"a step is put before it":       {from: "  - {probe: {name: three", to: "  - probe: fix\n  - {probe: {name: three", ran: "fix@a three@a three@b four@a", edited: true},
+		"a step is put before it":       {from: "  - {probe: {name: three", to: "  - probe: fix\n  - {probe: {name: three", ran: "fix@a three@b four@a", edited: true},
 		"a later step is edited":        {from: "four", to: "five", ran: "three@b five@a", edited: true},
 		"an earlier step is edited":     {from: "probe: one", to: "probe: uno", refusal: "step 1 (one) at s.yaml:4 was edited"},
 		"an earlier step is removed":    {from: "  - probe: one\n", to: "", refusal: "step 1 (one)"},
@@ -42,7 +43,8 @@ finally: [{probe: clean}]
 		"an ended group becomes action": {from: "steps: [{probe: two}]", to: "probe: two", refusal: "step 2.1 (two)"},
 		"an ended group grows":          {from: "{probe: two}", to: "{probe: two}, {probe: new}", refusal: "step 2.2 (new) at s.yaml:5 was added"},
 		"forced":                        {from: "probe: one", to: "probe: uno", force: true, ran: "three@b four@a", edited: true},
-		"forced, with a step put first": {from: "  - probe: one", to: "  - probe: new\n  - probe: one", force: true, ran: "three@a three@b four@a", edited: true},
+		"forced, with a step put first": {from: "  - probe: one", to: "  - probe: new\n  - probe: one", force: true, ran: "three@b four@a", edited: true},
+		"a step is put first":           {from: "  - probe: one", to: "  - probe: new\n  - probe: one", ran: "new@a three@b four@a", edited: true},
 		"other hosts":                   {from: "[a, b]", to: "[a, b, c]", force: true, refusal: "has no host c"},
 		"a mistake in the edit":         {from: "probe: four", to: "prob: four", refusal: "s.yaml:7: the step has no action"},
 	} {
@@ -62,7 +64,8 @@ finally: [{probe: clean}]
 			assert.Equal(t, test.ran+" check@a clean@a", strings.Join(w.order, " "))
 			assert.Equal(t, events.Passed, result.Status)
 			assert.Contains(t, statuses(result), "on_failure.1=not_run")
-			assert.Equal(t, test.edited, strings.Join(result.Caveats, "") == "edited")
+			assert.Equal(t, test.edited, slices.Contains(result.Caveats, "edited"))
+			assert.Contains(t, result.Caveats, "resumed")
 			_, err = w.resume(false)
 			assert.ErrorIs(t, err, runner.ErrPassed)
 		})

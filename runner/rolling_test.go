@@ -42,8 +42,9 @@ func TestARolloutStopsAtAFailedBatchAndResumesThere(t *testing.T) {
 	w.order = nil
 	result, err := w.resume(false)
 	require.NoError(t, err)
-	assert.Equal(t, "upgrade@w2 check@w2 uncordon@w2 drain@boss upgrade@w3", strings.Join(w.order[:5], " "))
-	assert.Equal(t, "passed: boss=passed/1", hostResults(result.Steps[0]))
+	// The batch's finally has undone its drain, so that batch starts again.
+	assert.Equal(t, "drain@boss upgrade@w2 check@w2 uncordon@w2 drain@boss upgrade@w3", strings.Join(w.order[:6], " "))
+	assert.Equal(t, "passed: boss=passed/2", hostResults(result.Steps[0]))
 	assert.Equal(t, "passed: w1=passed/1 w2=passed/2 w3=passed/1 w4=passed/1", hostResults(result.Steps[1]))
 }
 

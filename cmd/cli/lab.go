@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/seatrial/seatrial/internal/events"
 	"github.com/seatrial/seatrial/internal/mask"
 	"github.com/seatrial/seatrial/internal/plain"
 	"github.com/seatrial/seatrial/reports/console"
@@ -75,37 +75,8 @@ func labUpCommand(catalog runner.Catalog) *cobra.Command {
 			if err := tell(cmd, plan); err != nil {
 				return err
 			}
-			ctx, _ := interrupts()
-			lab, err := plan.Claim(ctx, dir)
-			if err != nil {
-				return labError{err}
-			}
-			defer lab.Close()
-			screen := console.New(cmd.OutOrStdout(), "")
-			lab.Progress = func(what string, done, total int64) {
-				screen.Show(events.Event{Type: events.Progress, Message: plan.Secrets.String(what), Done: done, Total: total})
-			}
-			lab.Warn = func(message string) {
-				screen.Show(events.Event{Type: events.Warning, Message: plan.Secrets.String(message)})
-			}
-			lab.Reimage = input.AllowReimage
-			err = whileLeased(ctx, lab, patience, lab.Up)
-			if err == nil {
-				err = lab.Reserve(time.Now().Add(reserve))
-			}
-			if screen.Close(); err != nil {
-				removing, cancel := context.WithTimeout(context.WithoutCancel(ctx), teardownLimit)
-				defer cancel()
-				if err = errors.Join(err, lab.Down(removing)); ctx.Err() != nil {
-					return exitInterrupted
-				}
-				return labError{errors.New(plan.Secrets.String(err.Error()))}
-			}
-			fmt.Fprintf(cmd.OutOrStdout(), "Lab %s is up: %s\n", lab.State().Name, plain.Count(len(lab.Hosts), "host"))
-			if until := lab.State().ReservedUntil; time.Now().Before(until) {
-				fmt.Fprintf(cmd.OutOrStdout(), "Its machines are reserved until %s, or `seatrial lab down`.\n", until.Local().Format(time.DateTime))
-			}
-			return nil
+
+			return bringUp(cmd.OutOrStdout(), plan, runner.Options{Home: dir, WaitForLab: patience}, reserve)
 		},
 	}
 	inputFlags(cmd, &input)
@@ -113,6 +84,32 @@ func labUpCommand(catalog runner.Catalog) *cobra.Command {
 	waitFlag(cmd, &patience)
 	cmd.Flags().DurationVar(&reserve, "reserve", 8*time.Hour, "keep other labs off the physical machines for this `DURATION`")
 	return cmd
+}
+
+func bringUp(out io.Writer, plan *runner.Plan, options runner.Options, reserve time.Duration) error {
+	ctx, _ := interrupts()
+
+	screen := console.New(out, "")
+	options.Observer = screen
+
+	lab, err := plan.Up(ctx, options, reserve)
+
+	screen.Close()
+
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return exitInterrupted
+	case err != nil:
+		return labError{err}
+	}
+
+	fmt.Fprintf(out, "Lab %s is up: %s\n", lab.Name, plain.Count(len(lab.Hosts), "host"))
+
+	if time.Now().Before(lab.ReservedUntil) {
+		fmt.Fprintf(out, "Its machines are reserved until %s, or `seatrial lab down`.\n", lab.ReservedUntil.Local().Format(time.DateTime))
+	}
+
+	return nil
 }
 
 // whileLeased takes the lab's leases, and does work under a context that ends if they are lost.
@@ -194,9 +191,14 @@ func labDownCommand(catalog runner.Catalog) *cobra.Command {
 		RunE: func(cmd *cobra.Command, names []string) error {
 			var errs []error
 			for _, name := range names {
-				err := withLab(catalog, name, underlay.Own, func(ctx context.Context, lab *underlay.Lab, _ *mask.Set) error {
+				err := withLab(catalog, name, underlay.Own, func(ctx context.Context, lab *underlay.Lab, secrets *mask.Set) error {
 					ctx, cancel := context.WithTimeout(ctx, teardownLimit)
 					defer cancel()
+
+					lab.Warn = func(message string) {
+						fmt.Fprintln(cmd.ErrOrStderr(), "seatrial: warning:", plain.Text(secrets.String(message)))
+					}
+
 					if err := lab.Down(ctx); err != nil {
 						return labError{err}
 					}

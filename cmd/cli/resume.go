@@ -20,7 +20,9 @@ func resumeCommand(catalog runner.Catalog) *cobra.Command {
 
 Commands that are still running are attached to, and nothing that finished is
 repeated. After a failure the run goes on from the failed step, with your edits
-to that step and later ones. verify and finally run again.`,
+to that step and later ones. verify and finally run again.
+
+A run that had failed gets the caveat "resumed", which a gate must allow.`,
 		Args: takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var work context.Context
@@ -35,6 +37,7 @@ to that step and later ones. verify and finally run again.`,
 		},
 	}
 	flags.add(cmd)
+	cmd.Flags().StringVar(&flags.ResumeFrom, "from", "", "also run the `STEP` with this id or description again, and all later ones")
 	cmd.Flags().BoolVar(&force, "force", false, "go on although steps that have run were changed")
 	return cmd
 }

@@ -1,0 +1,10 @@
+package runner
+
+import "github.com/seatrial/seatrial/internal/events"
+
+// AfterEachEvent returns options that call a function after each event, before the run can do anything more.
+func AfterEachEvent(options Options, call func(events.Event)) Options {
+	options.afterAppend = call
+
+	return options
+}

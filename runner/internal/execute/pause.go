@@ -1,0 +1,64 @@
+package execute
+
+import (
+	"context"
+
+	"github.com/seatrial/seatrial/internal/stepid"
+	"github.com/seatrial/seatrial/runner/internal/plan"
+	"github.com/seatrial/seatrial/underlay"
+)
+
+// Failure is a step that a paused run asks about.
+type Failure struct {
+	ID, Source, Description, Message string
+	// Hosts are those that failed, or else all that the step had.
+	Hosts []*underlay.Host
+	// Skippable is false in verify.
+	Skippable bool
+}
+
+// Choice is what to do about a [Failure].
+type Choice int
+
+// The façade documents these.
+const (
+	Abort Choice = iota
+	Retry
+	Skip
+)
+
+// canPauseAt reports whether a failure would end the run, and this is the step to ask about.
+func (e *Executor) canPauseAt(ctx context.Context, node *plan.Node, result Outcome) bool {
+	if e.Pause == nil || !result.Status.Bad() || ctx.Err() != nil {
+		return false
+	}
+
+	askedWithin := node.Group && node.Retry == nil
+
+	return !askedWithin && !node.GroupMayRecover && !node.ID.IsCleanup()
+}
+
+func (e *Executor) ask(ctx context.Context, node *plan.Node, result Outcome) Choice {
+	hide := e.Plan().Secrets.String
+	failure := Failure{
+		ID: string(node.ID), Source: hide(node.Source), Description: hide(node.Description), Message: hide(result.Message),
+		Skippable: node.Phase != stepid.Verify,
+	}
+
+	failure.Hosts, _ = e.involvedHosts(node)
+	if len(failure.Hosts) == 0 {
+		failure.Hosts = e.Lab.Hosts
+	}
+
+	e.pausing.Lock()
+	defer e.pausing.Unlock()
+
+	e.Feed.Flush() // the failure is shown ahead of the question
+
+	choice := e.Pause(ctx, failure)
+	if choice == Skip && !failure.Skippable {
+		return Abort
+	}
+
+	return choice
+}

@@ -1,0 +1,118 @@
+package plan
+
+import (
+	"maps"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/seatrial/seatrial/scenarios"
+	"github.com/seatrial/seatrial/underlay"
+)
+
+// Input is all that decides a plan. It is stored privately, for resume.
+type Input struct {
+	// Files is one scenario, or step files that run one after another.
+	Files    []string `json:"files"`
+	Underlay string   `json:"underlay,omitempty"`
+	Driver   string   `json:"driver,omitempty"`
+	Vars     []string `json:"vars,omitempty"`
+	VarFiles []string `json:"var_files,omitempty"`
+	// Lab is a lab that is up. Its hosts replace any others, and nothing is created or removed.
+	Lab *underlay.LabState `json:"lab,omitempty"`
+	// Home is the private folder of labs. With it, a run takes subnets that no other lab has, and the user's lab key.
+	Home string `json:"home,omitempty"`
+	// Taken is the subnets that pools must leave alone. Where it is nil, the drivers are asked when the lab is brought up.
+	Taken []netip.Prefix `json:"taken"`
+	// Reserved is further subnets that pools must then leave alone.
+	Reserved []netip.Prefix `json:"-"`
+	// AllowReimage lets the run wipe the machines that its files ask it to.
+	AllowReimage bool `json:"allow_reimage,omitempty"`
+	// Env stands in for environment variables that are not set.
+	Env   map[string]string `json:"env,omitempty"`
+	From  string            `json:"from,omitempty"`
+	Until string            `json:"until,omitempty"`
+	Tags  []string          `json:"tags,omitempty"`
+}
+
+func (i Input) borrowedUnderlay() *scenarios.Underlay {
+	lab := i.Lab
+	if lab == nil {
+		return nil
+	}
+
+	return &scenarios.Underlay{
+		Name: lab.Underlay, Path: lab.UnderlayFile, Networks: lab.Networks, Hosts: lab.Hosts, Leases: lab.Leases, Rehearsal: lab.Rehearsal,
+	}
+}
+
+// Anchored returns the plan's input so that it means the same from any folder and shell.
+func (p *Plan) Anchored() Input {
+	input := p.Input
+	input.Underlay = absolute(input.Underlay)
+	input.Files = allAbsolute(input.Files)
+	input.VarFiles = allAbsolute(input.VarFiles)
+	input.Env = p.env.variablesRead()
+
+	return input
+}
+
+// File returns the whole path of the plan's first file, by which its lab is known.
+func (p *Plan) File() string { return absolute(p.Input.Files[0]) }
+
+func absolute(path string) string {
+	whole, err := filepath.Abs(path)
+	if err != nil || path == "" {
+		return path
+	}
+
+	return whole
+}
+
+func allAbsolute(paths []string) []string {
+	var whole []string
+	for _, path := range paths {
+		whole = append(whole, absolute(path))
+	}
+
+	return whole
+}
+
+// environment notes the variables that planning reads, so that a resume can do without them.
+type environment struct {
+	stored map[string]string
+
+	mu   sync.Mutex
+	read map[string]string
+}
+
+func newEnvironment(stored map[string]string) *environment {
+	return &environment{stored: stored, read: map[string]string{}}
+}
+
+func (e *environment) lookup(name string) (string, bool) {
+	value, set := os.LookupEnv(name)
+
+	// A resume may start in another folder.
+	if stored, known := e.stored[name]; known && (!set || name == "PWD") {
+		value = stored
+		set = true
+	}
+
+	if set {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+
+		e.read[name] = value
+	}
+
+	return value, set
+}
+
+func (e *environment) variablesRead() map[string]string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+
+	return maps.Clone(e.read)
+}

@@ -1,0 +1,66 @@
+package runner
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/seatrial/seatrial/internal/events"
+	"github.com/seatrial/seatrial/reports"
+	"github.com/seatrial/seatrial/runner/internal/execute"
+	"github.com/seatrial/seatrial/runner/internal/journal"
+)
+
+// Options says how a plan is run.
+type Options struct {
+	// Dir is the run's folder, and Home the private folder of labs.
+	Dir, Home string
+	Labels    map[string]string
+	// Keep is "never", "failed" or "always". The default is "failed", or on a resume what the run had.
+	Keep string
+	// Reuse starts a kept lab from its deepest checkpoint whose inputs are unchanged. Keep then defaults to "always".
+	Reuse bool
+	// ResumeFrom names a step, by its id or description, that a resume runs again with all later ones.
+	ResumeFrom string
+	// WaitForLab is how long to wait for machines that another run has leased.
+	WaitForLab time.Duration
+	// Program is the version of seatrial, for the journal.
+	Program string
+	// Observer and Output, if set, get the run's events and each try's output, masked and in order.
+	// They are called from one goroutine of their own, so one that blocks cannot hold the run up.
+	Observer Observer
+	Output   func(name string) io.WriteCloser
+	// Pause, if set, is asked what to do about a failure that would end the run.
+	Pause func(ctx context.Context, failure Failure) Choice
+	// Hurry, if set, ends finally too. The context of Run ends only what comes before it.
+	Hurry context.Context
+
+	// afterAppend is for tests; see the journal.
+	afterAppend func(events.Event)
+}
+
+// Observer hears a run's events, masked, one at a time. Its Recall gets those from before a resume, and Show the new ones.
+type Observer = journal.Observer
+
+// Failure is a step that a paused run asks about: its ID, Source, Description and Message,
+// the Hosts that failed, and whether it is Skippable.
+type Failure = execute.Failure
+
+// Choice is what to do about a [Failure].
+type Choice = execute.Choice
+
+// Retry tries the failed hosts again. Skip goes on, with the step tolerated and the run partial.
+const (
+	Abort = execute.Abort
+	Retry = execute.Retry
+	Skip  = execute.Skip
+)
+
+// Ending is a run's result, and what is left of it.
+type Ending struct {
+	*reports.Result
+	// Kept names the lab if seatrial created it and it is still up.
+	Kept string
+	// Resumable says that Resume can go on with the run.
+	Resumable bool
+}

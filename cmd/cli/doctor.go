@@ -14,6 +14,9 @@ import (
 	"github.com/seatrial/seatrial/underlay"
 )
 
+// podHost is a driver whose hosts need more of this machine for pods than for commands.
+type podHost interface{ ReadyForPods() error }
+
 // checkup is a table of findings.
 type checkup struct {
 	table
@@ -38,8 +41,9 @@ func doctorCommand(catalog runner.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor [FILE]",
 		Short: "Check this machine, and with a file its lab",
-		Long: `Check the state folder and which drivers this machine can run. With a file, also
-check each BMC, Ironic, hypervisor, image, lease and login. Nothing is created or changed.
+		Long: `Check the state folder, which drivers this machine can run, and whether sandbox hosts get
+the cgroup controllers that pods need. With a file, also check each BMC, Ironic,
+hypervisor, image, lease and login. Nothing is created or changed.
 The exit code is 3 if something that is needed fails.`,
 		Args: takes(0, 1),
 		RunE: func(cmd *cobra.Command, files []string) error {
@@ -75,6 +79,11 @@ The exit code is 3 if something that is needed fails.`,
 					continue // its parts have rows of their own
 				}
 				c.report("driver "+name, "", err, needed[name])
+
+				if driver, ok := catalog.Drivers[name].(podHost); ok && err == nil {
+					hasCluster := needed[name] && plan.Scenario.Kubernetes != nil
+					c.report("pods in "+name+" hosts", "no cgroup controller is missing", driver.ReadyForPods(), hasCluster)
+				}
 			}
 			if plan != nil && err == nil {
 				c.add(catalog.Store(dir).Examine(ctx, *plan.Scenario.Underlay))

@@ -52,6 +52,14 @@ func startKeeper(ctx context.Context, site underlay.Site) (record, error) {
 	if err != nil {
 		return record{}, err
 	}
+
+	base.Offer()
+	if runsContainers(site) {
+		if err := explainControllers(base, base.Withheld()); err != nil {
+			site.Warn(err.Error())
+		}
+	}
+
 	r := record{Cgroup: base.Child("seatrial-" + strings.ToLower(rand.Text()[:12])), Seed: make([]byte, 32)}
 	_, _ = rand.Read(r.Seed)
 	lab, err := describe(site, r)

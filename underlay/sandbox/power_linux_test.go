@@ -66,6 +66,7 @@ func TestWhatDoesNotShutAHostDown(t *testing.T) {
 	host.run(inSandbox + "shutdown -r +5 && test -s /run/shutdown.pid && shutdown -c && test ! -e /run/shutdown.pid")
 	assert.Contains(t, host.refuse(inSandbox+"shutdown -r 23:00"), "expected now or +MINUTES")
 	assert.Contains(t, host.refuse(inSandbox+"systemctl restart reboot"), "no systemd")
+	assert.Regexp(t, `^systemd 0 .*\n\S`, host.run(inSandbox+"systemctl --version"))
 
 	assert.Equal(t, before, host.run("sleep 1; cat "+bootID))
 }

@@ -10,6 +10,9 @@ package sandbox
 import "github.com/seatrial/seatrial/underlay"
 
 // New returns the sandbox driver, which is also an [underlay.Creator] and an [underlay.Powerer].
+// On Linux it has a further method, which says why no pod could start in its hosts:
+//
+//	ReadyForPods() error
 func New() underlay.Driver { return driver{} }
 
 type driver struct{}

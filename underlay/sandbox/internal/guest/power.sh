@@ -11,6 +11,11 @@ if [ "$name" = systemctl ]; then
 	for word; do
 		case $word in -*) ;; *) verb=$word; break ;; esac
 	done
+	# Salt's grains read the second word of this answer and its second line, and 2017.7 cannot start without them.
+	if [ -z "$verb" ] && [ "$1" = --version ]; then
+		printf '%s\n' 'systemd 0 (a seatrial sandbox host has no systemd)' '-PAM -SELINUX'
+		exit 0
+	fi
 	case $verb in
 	reboot | poweroff | halt) ;;
 	*) fail "a sandbox host has no systemd; only reboot, poweroff and halt work" ;;

@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/seatrial/seatrial/internal/sh"
 )
 
 // maxHops is the kernel's limit on symbolic links in one path.
@@ -51,6 +53,9 @@ func FindTools(folders []string) (Tools, error) {
 
 func (t *Tools) add(given string) error {
 	entries, err := os.ReadDir(given)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("sandbox.tools: expected a folder of programs: %w; for the shipped examples, `seatrial tools %s` fetches them", err, sh.Quote(given))
+	}
 	if err != nil {
 		return fmt.Errorf("sandbox.tools: expected a folder of programs: %w", err)
 	}

@@ -78,7 +78,13 @@ func (s *session) awaitBoot(ctx context.Context, v *vm) error {
 		return err
 	}
 	defer client.Close()
-	err = wait.Until(ctx, longestPause, func() error { return first.try(ctx, client) })
+	err = wait.Until(ctx, longestPause, func() error {
+		if err := first.try(ctx, client); err != nil {
+			return err
+		}
+
+		return v.teachNames(ctx, client)
+	})
 	if err != nil && ctx.Err() != nil {
 		return fmt.Errorf("%w: %w", context.Cause(ctx), err)
 	}

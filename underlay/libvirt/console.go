@@ -12,6 +12,7 @@ import (
 	"github.com/seatrial/seatrial/internal/tail"
 	"github.com/seatrial/seatrial/scenarios"
 	"github.com/seatrial/seatrial/underlay"
+	"github.com/seatrial/seatrial/underlay/libvirt/internal/hypervisor"
 )
 
 const consoleLines = 15
@@ -36,7 +37,10 @@ func (s *session) console(v *vm, to io.Writer) error {
 	if err != nil {
 		return err
 	}
-	pool, err := conn.Pool(v.Libvirt.Pool)
+	pool, err := conn.LabPool(s.id)
+	if errors.Is(err, hypervisor.ErrNoPool) { // an earlier seatrial kept the log beside the disks
+		pool, err = conn.Pool(v.Libvirt.Pool)
+	}
 	if err != nil {
 		return err
 	}

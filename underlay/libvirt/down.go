@@ -46,7 +46,7 @@ func (d *driver) Down(ctx context.Context, site underlay.Site) error {
 func (s *session) clear(ctx context.Context, conn *hypervisor.Conn) error {
 	for sweeps := 1; ; sweeps++ {
 		w := &sweep{session: s, conn: conn, vms: s.vmsOn(conn.URI.String())}
-		err := errors.Join(each(w.vms, w.removeDomain), w.removeVolumes(), w.removeNetworks())
+		err := errors.Join(each(w.vms, w.removeDomain), w.removeVolumes(), w.removeLabPool(), w.removeNetworks())
 		switch {
 		case err == nil && !w.found.Load() && sweeps > 1:
 			return nil
@@ -86,6 +86,7 @@ func (w *sweep) removeDomain(v *vm) error {
 func (w *sweep) removeVolumes() error {
 	own := map[string][]string{}
 	for _, v := range w.vms {
+		// An earlier seatrial kept the serial logs here.
 		names := append(v.consoleVolumes(), v.seedVolume())
 		for number := range v.disks() {
 			names = append(names, v.diskVolume(number))
@@ -115,6 +116,15 @@ func (w *sweep) removeFrom(name string, own []string) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func (w *sweep) removeLabPool() error {
+	found, err := w.conn.RemoveLabPool(w.id)
+	if found {
+		w.found.Store(true)
+	}
+
+	return err
 }
 
 func (w *sweep) removeNetworks() error {

@@ -18,7 +18,8 @@ import (
 
 // changes names libvirt's procedures that create something.
 var changes = map[uint32]string{
-	41: "define network", 39: "start network", 93: "create volume", 208: "upload", 11: "define domain", 9: "start domain",
+	41: "define network", 39: "start network", 77: "define pool", 78: "start pool",
+	93: "create volume", 208: "upload", 11: "define domain", 9: "start domain",
 }
 
 // trap relays to libvirtd. It passes the nth change on, and springs before the answer can arrive.
@@ -85,6 +86,9 @@ func TestDownAfterKillAtEachStage(t *testing.T) {
 networks: {admin: {cidr: 198.19.1.0/24, mode: isolated}}
 hosts: [{name: node, image: %q, cpus: 1, memory: 32}]`, blankImage(t, 1<<20)))
 
+	b.virsh("pool-define-as", "seatrial", "dir", "--target", "/var/lib/libvirt/images/seatrial")
+	b.virsh("pool-start", "--build", "seatrial")
+
 	var stages []string
 	for n := int32(1); !slices.Contains(stages, "start domain"); n++ {
 		tr.left.Store(n)
@@ -107,8 +111,8 @@ hosts: [{name: node, image: %q, cpus: 1, memory: 32}]`, blankImage(t, 1<<20)))
 		}
 	}
 	assert.Equal(t, []string{
-		"define network", "start network", "create volume", "upload", "create volume",
-		"create volume", "create volume", "create volume", "upload", "define domain", "start domain",
+		"define network", "start network", "define pool", "start pool", "create volume", "create volume", "upload", "create volume",
+		"create volume", "create volume", "upload", "create volume", "define domain", "start domain",
 	}, stages)
 }
 

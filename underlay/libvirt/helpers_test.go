@@ -36,6 +36,7 @@ func siteOf(t *testing.T, text string, options scenarios.Options) underlay.Site 
 	return underlay.Site{
 		Lab: "trial", Dir: dir, KnownHosts: filepath.Join(dir, "known_hosts"),
 		Networks: loaded.Underlay.Networks, Hosts: loaded.Underlay.Hosts, Progress: func(string, int64, int64) {},
+		Warn: func(message string) { t.Error("warning:", message) },
 	}
 }
 
@@ -123,12 +124,14 @@ func (b *bench) domainName(site underlay.Site, host int) string {
 	return l.name(site.Hosts[host].Name)
 }
 
-// holdings lists a hypervisor's domains, networks, bridges, volumes, snapshots and UEFI variables, as virsh and the disk have them.
+// holdings lists a hypervisor's domains, networks, bridges, labs' pools, volumes, snapshots and UEFI variables, as virsh and the disk have them.
 func holdings(t *testing.T, daemon *libvirtd.Daemon) []string {
 	t.Helper()
 	output, err := daemon.Run(t.Context(), "sh", "-ec", `virsh -q 'list --all --name; net-list --all --name'
 		ls /sys/class/net | grep -vx lo || true
+		virsh -q pool-list --all --name | grep seatrial- || true
 		cd /var/lib/libvirt
+		ls | grep seatrial- || true
 		for dir in images qemu/snapshot qemu/nvram; do [ ! -d $dir ] || find $dir -type f -printf '%f\n'; done`)
 	require.NoError(t, err)
 	return strings.Fields(output)

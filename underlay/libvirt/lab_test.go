@@ -53,6 +53,10 @@ hosts:
 		assert.Contains(t, b.run(site, seeded, "ip address show data0"), "198.19.2.50/24")
 		assert.Contains(t, b.run(site, baked, "ip address"), "198.19.1.77/24")
 		b.await(site, seeded, "ping -c 1 198.19.1.77")
+		assert.Contains(t, b.run(site, seeded, "ping -c 1 baked"), "198.19.1.77")
+		assert.Contains(t, b.run(site, seeded, "cat /etc/hosts"), "\n198.19.1.2 seeded\n198.19.1.77 baked")
+		b.run(site, seeded, "for flag in cx16 lahf_lm popcnt pni sse4_1 sse4_2 ssse3; do grep -qw $flag /proc/cpuinfo || exit; done") // x86-64-v2
+		assert.Regexp(t, `<log file='/var/lib/libvirt/seatrial-\w+/`, b.virsh("dumpxml", b.domainName(site, seeded)), "SELinux lets virtlogd write there")
 		var console strings.Builder
 		require.NoError(t, b.driver.Console(ctx, site, site.Hosts[seeded], &console))
 		assert.Contains(t, console.String(), "tiny guest seeded is up")

@@ -31,6 +31,10 @@ const (
 // Another returns what a hypervisor holds, for a capture:
 //
 //	Describe(ctx context.Context, uri, knownHosts string) (scenarios.Underlay, error)
+//
+// A third removes the uploaded images that nothing on a hypervisor uses, and tells found of each:
+//
+//	PruneImages(ctx context.Context, uri, knownHosts string, dryRun bool, found func(path string, bytes int64)) error
 func New() underlay.Driver {
 	return &driver{ssh: ssh.New(), dial: new(net.Dialer).DialContext, hops: hops{open: map[string]*hop{}}}
 }

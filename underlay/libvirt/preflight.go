@@ -59,18 +59,38 @@ func (s *session) checkHypervisor(ctx context.Context, conn *hypervisor.Conn, fo
 	own.add(checkVirt(conn, vms))
 	own.add(checkMemory(conn, vms))
 	own.add(checkNetworks(ctx, conn, s.networksOn(uri)))
-	if at := slices.IndexFunc(vms, isUEFI); at >= 0 {
-		uefi, err := conn.UEFI()
-		if own.add(err); err == nil && !uefi.Present {
-			own.addf("%s needs UEFI firmware, and there is none; install OVMF", vms[at].Name)
-		}
-	}
+	own.add(checkFirmware(conn, vms))
 	for _, err := range own {
 		found.addf("%s: %w", uri, err)
 	}
 }
 
 func isUEFI(v *vm) bool { return v.Firmware == "uefi" }
+
+func checkFirmware(conn *hypervisor.Conn, vms []*vm) error {
+	checked := map[string]bool{}
+
+	for _, v := range vms {
+		machine := v.machineType()
+		if !isUEFI(v) || checked[machine] {
+			continue
+		}
+		checked[machine] = true
+
+		uefi, err := conn.UEFI(machine)
+		switch {
+		case err != nil:
+			return err
+		case uefi.Present:
+		case machine == machinePC:
+			return fmt.Errorf("%s needs UEFI firmware for the machine type pc, since it has an IDE disk, and there is none; use `bus: sata`, or install OVMF", v.Name)
+		default:
+			return fmt.Errorf("%s needs UEFI firmware, and there is none; install OVMF", v.Name)
+		}
+	}
+
+	return nil
+}
 
 func checkVirt(conn *hypervisor.Conn, vms []*vm) error {
 	virts, err := conn.Virts()

@@ -109,11 +109,7 @@ func (v *vm) setClock(ctx context.Context) error {
 			return err
 		}
 		// Rounded up: a clock that is a moment ahead finds no certificate too new.
-		command, input := fmt.Sprintf("date -u -s @%d", time.Now().Add(time.Second).Unix()), ""
-		if v.user() != "root" {
-			command, input = "sudo -S -p '' "+command, v.SSH.Password+"\n"
-		}
-		_, err := probe.Output(ctx, client, command, input)
+		err := v.runAsRoot(ctx, client, fmt.Sprintf("date -u -s @%d", time.Now().Add(time.Second).Unix()))
 		if errors.Is(err, probe.ErrExit) {
 			return wait.Final(err)
 		}

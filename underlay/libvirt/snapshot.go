@@ -49,7 +49,7 @@ func (d *driver) CanSnapshot(ctx context.Context, site underlay.Site) error {
 			if err != nil {
 				return err
 			}
-			uefi, err := conn.UEFI()
+			uefi, err := conn.UEFI(v.machineType())
 			if err == nil && !uefi.Snapshots {
 				err = fmt.Errorf("a snapshot of a UEFI guest needs libvirt 10.9 with qcow2 firmware, which %s (libvirt %s) lacks; use `firmware: bios`", conn.URI, uefi.Version)
 			}

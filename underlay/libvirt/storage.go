@@ -180,14 +180,9 @@ func (st *store) uploadImages(ctx context.Context, l *lab) error {
 	return nil
 }
 
-// createVolumes makes all of a VM's own volumes. content is nil for a guest without cloud-init.
+// createVolumes makes a VM's disks and seed. content is nil for a guest without cloud-init.
 func (st *store) createVolumes(ctx context.Context, v *vm, content seed.Files) (files, error) {
-	logs := v.consoleVolumes()
-	console := logs[len(logs)-1]
-	at := files{kernel: st.stored(origin{location: v.Kernel}).Path, initrd: st.stored(origin{location: v.Initrd}).Path, console: st.Path(console)}
-	if err := st.Create(hypervisor.Volume{Name: console}); err != nil {
-		return at, err
-	}
+	at := files{kernel: st.stored(origin{location: v.Kernel}).Path, initrd: st.stored(origin{location: v.Initrd}).Path}
 	for number, disk := range v.disks() {
 		base := st.stored(origin{disk.Image, disk.Checksum, true})
 		if disk.Device == "cdrom" {

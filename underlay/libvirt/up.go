@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/seatrial/seatrial/underlay"
 	"github.com/seatrial/seatrial/underlay/internal/seed"
+	"github.com/seatrial/seatrial/underlay/libvirt/internal/hypervisor"
 )
 
 // blueprint is all that the preflight has gathered.
@@ -16,6 +16,8 @@ type blueprint struct {
 	sources sources
 	stores  []*store
 	seeds   map[*vm]seed.Files
+	// labPools holds the lab's own pool on each hypervisor, once they are made.
+	labPools map[string]*hypervisor.Pool
 }
 
 // Up implements [underlay.Creator].
@@ -47,6 +49,9 @@ func (s *session) build(ctx context.Context) error {
 	}
 	// Networks go first, so that a lab that starts during a long upload sees their subnets.
 	if err := s.bounded(briefCall, s.createNetworks); err != nil {
+		return err
+	}
+	if err := s.bounded(briefCall, func() error { return s.createLabPools(&plan) }); err != nil {
 		return err
 	}
 	for _, st := range plan.stores {
@@ -111,21 +116,12 @@ func (s *session) createNetworks() error {
 func (s *session) createVMs(ctx context.Context, plan blueprint) error {
 	at := map[*vm]files{}
 	for _, st := range plan.stores {
-		var qcow2Firmware bool
-		if slices.ContainsFunc(st.vms, isUEFI) {
-			uefi, err := st.conn.UEFI()
-			if err != nil {
-				return err
-			}
-			qcow2Firmware = uefi.Snapshots
-		}
 		// One at a time: libvirt rescans the pool after each upload, and can lose sight of a volume that is being made.
 		for _, v := range st.vms {
-			created, err := st.createVolumes(ctx, v, plan.seeds[v])
+			created, err := st.createFiles(ctx, v, plan)
 			if err != nil {
 				return v.blame(err)
 			}
-			created.qcow2Firmware = qcow2Firmware
 			at[v] = created
 		}
 	}
@@ -144,4 +140,26 @@ func (s *session) createVMs(ctx context.Context, plan blueprint) error {
 		}
 		return conn.DomainCreate(domain)
 	})
+}
+
+// createFiles makes all of a VM's own volumes, and picks its firmware.
+func (st *store) createFiles(ctx context.Context, v *vm, plan blueprint) (files, error) {
+	created, err := st.createVolumes(ctx, v, plan.seeds[v])
+	if err != nil {
+		return created, err
+	}
+
+	created.console, err = v.createConsole(plan.labPools[v.Libvirt.URI])
+	if err != nil || !isUEFI(v) {
+		return created, err
+	}
+
+	// Firmware that also runs on pc is a plain one. RHEL has none, and may not know that machine type.
+	onPC, _ := st.conn.UEFI(machinePC)
+	created.plainFirmware = onPC.Present
+
+	uefi, err := st.conn.UEFI(v.machineType())
+	created.qcow2Firmware = uefi.Snapshots
+
+	return created, err
 }

@@ -10,6 +10,14 @@ import (
 	"github.com/seatrial/seatrial/scenarios"
 )
 
+const (
+	machinePC  = "pc"
+	machineQ35 = "q35"
+
+	// emulatedCPU is the oldest model with x86-64-v2, which RHEL 9 needs and QEMU's default lacks.
+	emulatedCPU = "Nehalem"
+)
+
 // files is where a VM's files lie on its hypervisor. What it does not have is empty.
 type files struct {
 	kernel, initrd, seed, console string
@@ -17,6 +25,8 @@ type files struct {
 	disks []string
 	// qcow2Firmware asks for the UEFI firmware that allows snapshots.
 	qcow2Firmware bool
+	// plainFirmware asks for one without Secure Boot's code, which takes much of a small guest's memory.
+	plainFirmware bool
 }
 
 func (v *vm) domainXML(at files) *libvirtxml.Domain {
@@ -69,7 +79,7 @@ func needsLinkSpeed(link scenarios.Interface) bool {
 func (v *vm) cpuXML() *libvirtxml.DomainCPU {
 	switch model := v.Libvirt.CPU; {
 	case v.Libvirt.Virt == "qemu" && (model == "" || model == "host-passthrough"): // an emulator has no host CPU to pass
-		return nil
+		return &libvirtxml.DomainCPU{Mode: "custom", Check: "none", Model: &libvirtxml.DomainCPUModel{Value: emulatedCPU}}
 	case model == "" || model == "host-passthrough" || model == "host-model":
 		return &libvirtxml.DomainCPU{Mode: cmp.Or(model, "host-passthrough")}
 	default:
@@ -77,9 +87,27 @@ func (v *vm) cpuXML() *libvirtxml.DomainCPU {
 	}
 }
 
+// machineType is q35 for UEFI, since RHEL has firmware for no other. Only pc has an IDE bus.
+func (v *vm) machineType() string {
+	hasIDE := slices.ContainsFunc(v.Disks, func(disk scenarios.Disk) bool { return disk.Bus == "ide" })
+	if isUEFI(v) && !hasIDE {
+		return machineQ35
+	}
+
+	return machinePC
+}
+
+func (v *vm) cdromBus() string {
+	if v.machineType() == machineQ35 {
+		return "sata"
+	}
+
+	return "ide"
+}
+
 func (v *vm) osXML(at files) *libvirtxml.DomainOS {
 	system := &libvirtxml.DomainOS{
-		Type:   &libvirtxml.DomainOSType{Type: "hvm", Arch: "x86_64", Machine: "pc"},
+		Type:   &libvirtxml.DomainOSType{Type: "hvm", Arch: "x86_64", Machine: v.machineType()},
 		Kernel: at.kernel, Initrd: at.initrd, Cmdline: v.Cmdline,
 	}
 	if v.Kernel != "" && v.Cmdline == "" {
@@ -93,6 +121,9 @@ func (v *vm) osXML(at files) *libvirtxml.DomainOS {
 	if v.Firmware == "uefi" {
 		system.Firmware = "efi"
 		system.FirmwareInfo = &libvirtxml.DomainOSFirmwareInfo{Features: []libvirtxml.DomainOSFirmwareFeature{{Name: "enrolled-keys", Enabled: "no"}}}
+		if at.plainFirmware {
+			system.FirmwareInfo.Features = append(system.FirmwareInfo.Features, libvirtxml.DomainOSFirmwareFeature{Name: "secure-boot", Enabled: "no"})
+		}
 		if at.qcow2Firmware {
 			system.Loader = &libvirtxml.DomainLoader{Format: "qcow2"}
 		}
@@ -121,7 +152,7 @@ func (v *vm) addDisks(devices *libvirtxml.DomainDeviceList, at files) {
 	scsi := false
 	for number, disk := range v.disks() {
 		if scsi = scsi || disk.Bus == "scsi"; disk.Device == "cdrom" {
-			add(at.disks[number], "cdrom", cmp.Or(disk.Bus, "ide"), "", true)
+			add(at.disks[number], "cdrom", cmp.Or(disk.Bus, v.cdromBus()), "", true)
 		} else {
 			add(at.disks[number], "disk", cmp.Or(disk.Bus, "virtio"), disk.Name, false)
 		}

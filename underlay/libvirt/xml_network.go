@@ -74,7 +74,7 @@ func dhcpRange(network scenarios.Network) libvirtxml.NetworkDHCPRange {
 // interfaceXML describes a VM's network card.
 func (v *vm) interfaceXML(number int) libvirtxml.DomainInterface {
 	link := v.cards()[number]
-	// On this machine type Linux calls the card in slot 3 ens3.
+	// On the machine type pc, Linux calls the card in slot 3 ens3.
 	slot := uint(3 + number)
 	described := libvirtxml.DomainInterface{
 		MAC:     &libvirtxml.DomainInterfaceMAC{Address: link.MAC},

@@ -102,9 +102,29 @@ hosts:
 		disks = append(disks, [4]string{disk.Source.File.File, disk.Target.Dev, disk.Driver.Type, disk.Serial})
 	}
 	assert.Equal(t, [][4]string{
-		{"/0", "vda", "qcow2"}, {"/1", "sda", "qcow2", "osd_1"}, {"/2", "hda", "raw"}, {"/3", "vdb", "qcow2"}, {"/seed", "vdc", "raw", "cidata"},
+		{"/0", "vda", "qcow2"}, {"/1", "sda", "qcow2", "osd_1"}, {"/2", "sdb", "raw"}, {"/3", "vdb", "qcow2"}, {"/seed", "vdc", "raw", "cidata"},
 	}, disks)
 	assert.Equal(t, []string{"z", "aa", "ba"}, []string{letters(25), letters(26), letters(52)})
+}
+
+func TestMachineTypeAndCPU(t *testing.T) {
+	const emulated = `<cpu mode="custom" check="none">\s*<model>Nehalem<`
+
+	for keys, patterns := range map[string][]string{
+		"disks: [{image: a.iso, device: cdrom}]":                 {`machine="pc"`, `dev="hda" bus="ide"`},
+		"firmware: uefi, disks: [{image: a.iso, device: cdrom}]": {`machine="q35"`, `dev="sda" bus="sata"`},
+		"firmware: uefi, disks: [{size: 8, bus: ide}]":           {`machine="pc"`, `dev="hda" bus="ide"`},
+		"libvirt: {virt: qemu}":                                  {emulated},
+		"libvirt: {virt: qemu, cpu: host-passthrough}":           {emulated},
+		"libvirt: {virt: qemu, cpu: qemu64}":                     {`<model>qemu64<`},
+	} {
+		v := labFrom(t, everyMode+"hosts: [{name: web, "+keys+"}]", scenarios.Options{}).vms[0]
+		text := marshal(t, v.domainXML(files{disks: []string{"/0", "/1"}}))
+
+		for _, pattern := range patterns {
+			assert.Regexp(t, pattern, text, keys)
+		}
+	}
 }
 
 func TestRehearsalTouchesNoWire(t *testing.T) {

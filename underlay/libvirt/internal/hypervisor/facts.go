@@ -173,13 +173,13 @@ type UEFI struct {
 	Version string
 }
 
-// UEFI asks about the firmware.
-func (c *Conn) UEFI() (UEFI, error) {
+// UEFI asks about the firmware for a machine type.
+func (c *Conn) UEFI(machine string) (UEFI, error) {
 	version, err := c.ConnectGetLibVersion()
 	if err != nil {
 		return UEFI{}, err
 	}
-	text, err := c.ConnectGetDomainCapabilities(nil, libvirt.OptString{"x86_64"}, libvirt.OptString{"pc"}, nil, 0)
+	text, err := c.ConnectGetDomainCapabilities(nil, libvirt.OptString{"x86_64"}, libvirt.OptString{machine}, nil, 0)
 	if err != nil {
 		return UEFI{}, err
 	}

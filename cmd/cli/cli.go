@@ -70,10 +70,15 @@ Exit codes: 0 passed, 1 failed, 2 bad input, 3 the lab failed, 130 interrupted.`
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(initCommand(), checkCommand(catalog), renderCommand(catalog), planCommand(catalog), runCommand(catalog), resumeCommand(catalog),
-		labCommand(catalog), contrailCommand(), doctorCommand(catalog), stepsCommand(catalog), schemaCommand(catalog), versionCommand())
+
+	lab := labCommand(catalog)
+	lab.AddCommand(labPruneCommand(catalog))
+
+	root.AddCommand(initCommand(), toolsCommand(), checkCommand(catalog), renderCommand(catalog), planCommand(catalog), runCommand(catalog), resumeCommand(catalog),
+		lab, contrailCommand(), doctorCommand(catalog), stepsCommand(catalog), schemaCommand(catalog), versionCommand())
 	root.AddCommand(reportCommand(), historyCommand(), compareCommand(), gateCommand())
 	root.AddCommand(captureCommand(catalog), diffCommand(catalog))
+	root.AddCommand(manualCommand())
 	root.InitDefaultCompletionCmd()
 	for _, command := range root.Commands() {
 		if command.HasSubCommands() {

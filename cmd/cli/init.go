@@ -31,13 +31,26 @@ func initCommand() *cobra.Command {
 			if err := writeExample(example, dir); err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "Wrote the example %s. To run it: seatrial run %s\n", example, sh.Quote(filepath.Join(dir, "scenario.yaml")))
+
+			fmt.Fprintf(cmd.OutOrStdout(), "Wrote the example %s. To run it: %s\n", example, howToRun(example, dir))
+
 			return nil
 		},
 	}
 	cmd.Flags().StringVar(&example, "example", "hello", "the `NAME` of the example: "+strings.Join(names, " or "))
 	_ = cmd.RegisterFlagCompletionFunc("example", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
+}
+
+func howToRun(example, dir string) string {
+	run := "seatrial run " + sh.Quote(filepath.Join(dir, "scenario.yaml"))
+
+	needsTools := example == "k8s-contrail" || example == "day2"
+	if !needsTools || os.Getenv(toolsVariable) != "" {
+		return run
+	}
+
+	return "seatrial tools " + sh.Quote(filepath.Join(dir, toolsFolder)) + " && " + run
 }
 
 // writeExample writes nothing if any of its files is there already.

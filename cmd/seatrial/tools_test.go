@@ -1,0 +1,34 @@
+package main
+
+import (
+	"os"
+	"runtime"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/seatrial/seatrial/fixtures/cli"
+	"github.com/seatrial/seatrial/fixtures/need"
+)
+
+func TestToolsLeavesAFolderOfTheUsersAlone(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the programs are for Linux")
+	}
+
+	r := cli.New(t)
+	r.Write("work/scratch/notes", "mine")
+
+	assert.Contains(t, r.Expect(2, "tools", "work").Stderr, "expected a new or empty folder")
+	assert.Equal(t, "mine", r.Read("work/scratch/notes"))
+}
+
+func TestAnExampleWithoutItsProgramsNamesTheCommand(t *testing.T) {
+	need.Root(t)
+	t.Setenv("SEATRIAL_TOOLS", "")
+	assert.NoError(t, os.Unsetenv("SEATRIAL_TOOLS"))
+
+	r := cli.New(t)
+	assert.Contains(t, r.Expect(0, "init", "--example", "k8s-contrail").Stdout, "seatrial tools .tools && seatrial run")
+	assert.Regexp(t, "`seatrial tools \\S*\\.tools` fetches them", r.Expect(3, "run", "scenario.yaml").String())
+}

@@ -3,9 +3,10 @@
 # new release: see files/upgrade.sh.
 #
 # `seatrial init --example day2` writes this folder, with the files that it shares
-# with k8s-contrail. Run it as root, with SEATRIAL_TOOLS as for that example:
+# with k8s-contrail. Run it as root:
 #
-#   SEATRIAL_TOOLS=/path/to/.tools seatrial run scenario.yaml --keep always
+#   seatrial tools     # once: fetches the programs into .tools
+#   seatrial run scenario.yaml --keep always
 #
 # one.yaml then runs a single procedure on the lab.
 {% set tools = os_env('SEATRIAL_TOOLS', '.tools') %}

@@ -1,7 +1,14 @@
 # A small cluster for a private network: one API server, one token for all its
 # clients, and kubelets that ask for none. `daemon` is files/daemon.sh.
 {% set token = os_env('CLUSTER_TOKEN', 'for-the-sandbox-only') %}
+{% from 'settings.j2' import grace, minutes with context %}
+{% set addresses = config.underlay.ssh | map(attribute='host') | join(' ') %}
+{% set control = config.underlay.ssh | selectattr('node_name', 'eq', 'ctl01') | first %}
 steps:
+  - description: Prepare the hosts
+    hosts: all
+    cmd: sh /opt/lab/prepare-host.sh {{ addresses }}
+
   - description: Start containerd
     hosts: all
     cmd: daemon start containerd --config /opt/lab/containerd.toml
@@ -19,7 +26,7 @@ steps:
 
   - description: Write the credentials
     hosts: all
-    cmd: sh /opt/lab/write-credentials.sh
+    cmd: sh /opt/lab/write-credentials.sh {{ control.host }}
     env: {CLUSTER_TOKEN: {{ token | tojson }}}
 
   # The API server makes its own certificate, whose key also signs service accounts' tokens.
@@ -41,9 +48,8 @@ steps:
   - description: Ask the API server whether it is ready
     node_name: ctl01
     cmd: kubectl get --raw /readyz --request-timeout 10s
-    retry: {count: 60, delay: 2}
+    retry: {for: {{ minutes }}m, delay: {{ grace | int // 30 + 2 }}}
 
-  # With this grace period, a node that loses power is NotReady in about 10 s.
   - description: Start the controller manager and the scheduler
     node_name: ctl01
     cmd: |
@@ -51,7 +57,7 @@ steps:
       daemon start kube-controller-manager --kubeconfig /etc/kubernetes/admin.conf \
         --leader-elect=false --root-ca-file /etc/kubernetes/pki/apiserver.crt \
         --service-account-private-key-file /etc/kubernetes/pki/apiserver.key \
-        --node-monitor-period 1s --node-monitor-grace-period 10s
+        --node-monitor-period 1s --node-monitor-grace-period {{ grace }}s
       daemon start kube-scheduler --kubeconfig /etc/kubernetes/admin.conf --leader-elect=false
 
   - description: Read the API server's certificate
@@ -75,13 +81,13 @@ steps:
     hosts: "role:{{ role }}"
     cmd: >-
       daemon start kubelet --config /opt/lab/kubelet.yaml --kubeconfig /etc/kubernetes/admin.conf
-      --node-ip "$SEATRIAL_ADDRESS" --node-labels role={{ role }}
+      --hostname-override "$SEATRIAL_HOST" --node-ip "$SEATRIAL_ADDRESS" --node-labels role={{ role }}
 {% endfor %}
 
-  # The zeros leave alone what belongs to the whole machine.
+  # The zeros leave alone what a sandbox host shares with its machine.
   - description: Start kube-proxy
     hosts: all
     cmd: >-
       daemon start kube-proxy --kubeconfig /etc/kubernetes/admin.conf
-      --bind-address "$SEATRIAL_ADDRESS" --masquerade-all
+      --hostname-override "$SEATRIAL_HOST" --bind-address "$SEATRIAL_ADDRESS" --masquerade-all
       --conntrack-max-per-core 0 --oom-score-adj 0

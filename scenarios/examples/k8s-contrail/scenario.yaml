@@ -1,63 +1,63 @@
-# Deploys etcd, containerd and Kubernetes over SSH on three sandbox hosts, then
-# verifies the cluster. Those three are real. Contrail is a stand-in: see
-# files/contrail-status.sh.
+# Deploys etcd, containerd and Kubernetes over SSH, then verifies the cluster. Those
+# three are real. Contrail is a stand-in: see files/contrail-status.sh.
 #
-# Run it as root. SEATRIAL_TOOLS names a folder whose bin/ holds the programs and
-# whose cni/ holds the CNI plugins; `make demo` fills .tools in a checkout.
+# The same steps and checks run on three underlays:
 #
-#   SEATRIAL_TOOLS=/path/to/.tools seatrial run scenario.yaml
+#   seatrial tools                              # once: fetches the programs into .tools
+#   seatrial run scenario.yaml                  # sandbox.yaml; needs root
+#   seatrial run scenario.yaml --var on=vms     # vms.yaml
+#   seatrial run scenario.yaml --var on=rack    # rack.yaml
 #
-{% set tools = os_env('SEATRIAL_TOOLS', '.tools') %}
+{% from 'settings.j2' import on, minutes with context %}
 version: 1
 name: k8s-contrail
-
-underlay:
-  driver: sandbox
-  networks:
-    admin: {cidr: 192.0.2.0/24}
-  defaults:
-    sandbox:
-      tools: [{{ tools | tojson }}]
-      volumes: [/var/lib/containerd, /var/lib/kubelet]
-  hosts:
-    - {name: ctl01, roles: [control]}
-    - {name: "cmp[001-002]", roles: [compute]}
+underlay: {{ on }}.yaml
 
 # The checks reach the API through the first of these hosts that answers.
-kubernetes: {hosts: all, kubeconfig: /etc/kubernetes/admin.conf}
+kubernetes: {hosts: all, kubeconfig: /etc/kubernetes/admin.conf, sudo: true}
 
-deadline: 20m
-defaults: {timeout: 5m}
+deadline: {{ 4 * minutes }}m
+defaults: {timeout: {{ minutes }}m, sudo: true}
 
 steps:
+{% if on != 'sandbox' %}
+  - description: Install the programs
+    when: "! command -v kubelet"
+    include: programs.yaml
+{% endif %}
+
   - description: Upload the scripts and manifests
     hosts: all
-    upload: {local_path: files, local_filename: "*", remote_path: /opt/lab}
-
-  - description: Prepare the hosts
-    hosts: all
-    cmd: sh /opt/lab/prepare-host.sh
+    upload: {local_path: files, local_filename: "*", remote_path: /opt/lab, sudo: true}
 
   - include: kubernetes.yaml
 
-  # A sandbox host cannot load modules, so this fails. The run goes on and
+  # The stand-in has no such module, so this fails. The run goes on and
   # reports the step as tolerated.
   - description: Load the vRouter kernel module
     hosts: "role:compute"
     cmd: busybox modprobe vrouter
     skip_fail: true
 
+  # To validate, kubectl would fetch the API's whole schema, which is too much for an emulated CPU.
   - description: Deploy the Contrail stand-in
     node_name: ctl01
-    cmd: kubectl apply -f /opt/lab/contrail.yaml
+    cmd: kubectl apply --validate=false -f /opt/lab/contrail.yaml
+    retry: {count: 3, delay: 10}
 
   - description: Deploy a web server, and a Job that calls it
     node_name: ctl01
-    cmd: kubectl apply -f /opt/lab/web.yaml
+    cmd: kubectl apply --validate=false -f /opt/lab/web.yaml
+    retry: {count: 3, delay: 10}
+
+{% if on == 'vms' %}
+  # Only a lab of VMs can be saved. After an edit below, `run --reuse` starts here.
+  - checkpoint: deployed
+{% endif %}
 
 verify:
   - description: All nodes are Ready
-    nodes: {count: 3}
+    nodes: {include: all}
 
   - description: Each compute has a vRouter pod
     pods: {namespace: contrail, selector: app=contrail-vrouter, one_on: "role:compute", max_restarts: 0}

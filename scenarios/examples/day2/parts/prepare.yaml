@@ -11,7 +11,7 @@ steps:
 
   - description: Set up the network
     hosts: {{ targets | tojson }}
-    cmd: sh /opt/lab/prepare-host.sh && sh /opt/lab/set-masters.sh $MASTERS
+    cmd: sh /opt/lab/prepare-host.sh $(cut -d ' ' -f 1 /etc/hosts) && sh /opt/lab/set-masters.sh $MASTERS
 
   - description: Start containerd
     hosts: {{ targets | tojson }}

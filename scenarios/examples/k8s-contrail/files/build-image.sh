@@ -10,10 +10,8 @@ cd "$work"
 
 mkdir -p root/bin root/run root/tmp
 cp "$(command -v busybox)" root/bin/busybox
-# The list names busybox too, in some builds.
-for applet in $(busybox --list); do
-	[ -e "root/bin/$applet" ] || ln -s busybox "root/bin/$applet"
-done
+# One process makes all the links. An emulated CPU would take a minute to start one for each.
+"$work/root/bin/busybox" --install root/bin
 for script; do
 	install -m 755 "$script" "root/bin/$(basename "$script" .sh)"
 done

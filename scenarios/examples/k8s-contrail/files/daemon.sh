@@ -1,5 +1,5 @@
 #!/bin/sh
-# A small service manager, since sandbox hosts have no systemd.
+# A small service manager that works with and without systemd, which sandbox hosts lack.
 #
 #   daemon start PROGRAM [ARGUMENT...]   run it now, after a crash and at each boot
 #   daemon stop PROGRAM                  kill it; `start` remembers the arguments
@@ -16,7 +16,7 @@ stop() {
 
 start() {
 	name=$1
-	command -v "$name" >/dev/null || { echo "daemon: $name is not on PATH; is SEATRIAL_TOOLS right?" >&2; exit 1; }
+	command -v "$name" >/dev/null || { echo "daemon: $name is not on PATH; has \`seatrial tools\` filled the folder of programs?" >&2; exit 1; }
 	[ $# -eq 1 ] || printf '%s\n' "$@" >"/etc/daemons/$name"
 	set --
 	while read -r word; do set -- "$@" "$word"; done <"/etc/daemons/$name"

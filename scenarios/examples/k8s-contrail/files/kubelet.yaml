@@ -5,9 +5,10 @@ authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}
 authorization: {mode: AlwaysAllow}
 nodeLeaseDurationSeconds: 8 # renewed every 2 s
 
-# A sandbox host has no systemd and no name server.
+# A sandbox host has no systemd and no name server, and other hosts do well without.
 cgroupDriver: cgroupfs
 failCgroupV1: false
+failSwapOn: false
 oomScoreAdj: 0
 resolvConf: ""
 

@@ -1,11 +1,15 @@
 #!/bin/sh
-# Installs the service manager, the CNI plugins and the pod network.
+# prepare-host.sh ADDRESS...: installs the service manager, the CNI plugins and the
+# pod network. The addresses are those of the lab's hosts.
 set -eu
 for program in busybox containerd ctr runc iptables kubelet kubectl; do
-	command -v $program >/dev/null || { echo "$program is not on PATH; is SEATRIAL_TOOLS right?" >&2; exit 1; }
+	command -v $program >/dev/null || { echo "expected $program on PATH: $PATH" >&2; exit 1; }
 done
 install -D -m 755 /opt/lab/daemon.sh /usr/local/bin/daemon
+
+# A sandbox host sees the folder of programs, which has the plugins beside bin.
 plugins=$(dirname "$(command -v containerd)")/../cni
+[ -x "$plugins/bridge" ] || plugins=/opt/cni/bin
 [ -x "$plugins/bridge" ] || { echo "expected the CNI plugins in $plugins" >&2; exit 1; }
 ln -sfn "$plugins" /opt/lab/cni
 
@@ -20,8 +24,8 @@ EOF
 cat >/etc/rc.local <<EOF
 #!/bin/sh
 set -e
-sh /opt/lab/routes.sh $SEATRIAL_ADDRESS
+sh /opt/lab/routes.sh $SEATRIAL_ADDRESS $*
 daemon boot
 EOF
 chmod +x /etc/rc.local
-sh /opt/lab/routes.sh "$SEATRIAL_ADDRESS"
+sh /opt/lab/routes.sh "$SEATRIAL_ADDRESS" "$@"

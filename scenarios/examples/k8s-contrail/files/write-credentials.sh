@@ -1,12 +1,13 @@
 #!/bin/sh
-# Writes the kubeconfig, and the API server's list of tokens, from $CLUSTER_TOKEN.
+# write-credentials.sh SERVER_ADDRESS: writes the kubeconfig, and the API server's
+# list of tokens, from $CLUSTER_TOKEN.
 set -eu
+server=$1
 umask 077
 mkdir -p /etc/kubernetes/pki ~/.kube
 echo "$CLUSTER_TOKEN,admin,admin,system:masters" >/etc/kubernetes/tokens.csv
 
 # The certificate names the API server's address, and not its host.
-server=$(busybox awk '$2 == "ctl01" {print $1}' /etc/hosts)
 cat >/etc/kubernetes/admin.conf <<EOF
 apiVersion: v1
 kind: Config

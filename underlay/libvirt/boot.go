@@ -160,7 +160,7 @@ func (f *firstLogin) showsOtherKey() bool {
 func (f *firstLogin) try(ctx context.Context, client *transport) error {
 	if f.CloudInit.Off() {
 		// An appliance's shell may know no command of ours, so the login is the proof.
-		if _, err := probe.Output(ctx, client, "exit", ""); err != nil && !errors.Is(err, probe.ErrExit) {
+		if err := probe.Login(ctx, client); err != nil {
 			return err
 		}
 		return f.pin(*f.shown.Load())

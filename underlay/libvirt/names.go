@@ -13,12 +13,22 @@ import (
 	"github.com/seatrial/seatrial/underlay/internal/probe"
 )
 
-// addNames appends its arguments to /etc/hosts, once. Where cloud-init writes that file anew at each
-// boot, as in Debian's images, its templates get them too. It is one line, since csh takes no more.
-const addNames = `add() { file=$1; shift; grep -qsxF "$1" "$file" || printf '%s\n' "" "$@" >>"$file"; }; ` +
-	`if grep -qs manage_etc_hosts /etc/hosts; then ` +
-	`for template in /etc/cloud/templates/hosts.*.tmpl; do if [ -f "$template" ]; then add "$template" "$@"; fi; done; fi; ` +
-	`add /etc/hosts "$@"`
+// addNames appends its arguments to /etc/hosts, once. Where cloud-init writes that
+// file anew at each boot, as in Debian's images, its templates get them too.
+const addNames = `
+add() {
+	file=$1
+	shift
+	grep -qsxF "$1" "$file" || printf '%s\n' "" "$@" >>"$file"
+}
+
+if grep -qs manage_etc_hosts /etc/hosts; then
+	for template in /etc/cloud/templates/hosts.*.tmpl; do
+		[ ! -f "$template" ] || add "$template" "$@"
+	done
+fi
+add /etc/hosts "$@"
+`
 
 var hostName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`)
 

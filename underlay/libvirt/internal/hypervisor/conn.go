@@ -20,6 +20,7 @@ import (
 	"github.com/seatrial/seatrial/internal/tail"
 	"github.com/seatrial/seatrial/internal/wait"
 	"github.com/seatrial/seatrial/underlay"
+	"github.com/seatrial/seatrial/underlay/internal/probe"
 )
 
 const connectTimeout = time.Minute
@@ -103,7 +104,7 @@ func dialLocal(ctx context.Context, socket string) (net.Conn, error) {
 var relay string
 
 func dialRemote(ctx context.Context, shell underlay.Transport, socket string, complaint io.Writer) (net.Conn, error) {
-	process, err := shell.Start(ctx, underlay.Request{Command: sh.Join("sh", "-c", relay, "sh", socket, sockets[0]), Stderr: complaint})
+	process, err := probe.Start(ctx, shell, sh.Join("set", "--", socket, sockets[0])+"\n"+relay, complaint)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,10 @@ const (
 	// escapeStarts start an escape of shells and JSON, of URLs, and of XML.
 	escapeStarts = `\%&`
 
+	// After a backslash, each of controlLetters stands for the byte at its place in controls.
+	controlLetters = "abeEfnrtv"
+	controls       = "\a\b\x1b\x1b\f\n\r\t\v"
+
 	longestEntity = len("#x10ffff")
 	// Each level of JSON within JSON doubles the backslashes.
 	mostBackslashes = 8
@@ -23,6 +27,24 @@ type meaning struct {
 	code rune
 	// isByte is set where code may be one byte of UTF-8. It may still be a character, as Python's \xe9 is.
 	isByte bool
+}
+
+// mayEscape reports whether an escape that opens with start and second can stand for text that begins with wanted.
+func mayEscape(wanted, start, second byte) bool {
+	switch {
+	case plain.MayBeUnseen(second):
+		return true
+	case start == '%':
+		return digitValue(second) >= 0 && digitValue(second) < 16
+	case start == '&':
+		return second == '#' || digitValue(second) >= 10
+	}
+
+	if letter := strings.IndexByte(controlLetters, second); letter >= 0 {
+		return controls[letter] == wanted
+	}
+
+	return second == wanted || strings.IndexByte("xuU0123", second) >= 0
 }
 
 // visible reads data as a reader sees it, since a colour code can stand even inside an escape.
@@ -81,10 +103,8 @@ func (v *visible) escape() (meaning, bool) {
 }
 
 func (v *visible) afterBackslash() (meaning, bool) {
-	const letters, controls = "abeEfnrtv", "\a\b\x1b\x1b\f\n\r\t\v"
-
 	b, found := v.next()
-	letter := strings.IndexByte(letters, b)
+	letter := strings.IndexByte(controlLetters, b)
 
 	switch {
 	case !found:

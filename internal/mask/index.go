@@ -25,19 +25,13 @@ type index struct {
 	starts [1 << 16]uint8
 	// initials is starts for a last byte, whose neighbour is not known yet.
 	initials [1 << 8]uint8
-}
-
-func newIndex() *index {
-	x := &index{}
-	for _, first := range []byte(escapeStarts) {
-		x.markStarts(inText|inWrapped, first, func(byte) bool { return true })
-	}
-
-	return x
+	// escaped says for which first bytes the escapes are marked already.
+	escaped [1 << 8]uint8
 }
 
 func (x *index) addText(secret string) {
 	x.text.insert(secret)
+	x.markEscapesOf(inText, secret[0])
 	x.markStarts(inText, secret[0], func(second byte) bool {
 		return len(secret) == 1 || mayStandFor(secret[1], second)
 	})
@@ -45,6 +39,7 @@ func (x *index) addText(secret string) {
 
 func (x *index) addWrapped(encoded string) {
 	x.wrapped.insert(encoded)
+	x.markEscapesOf(inWrapped, encoded[0])
 	x.markStarts(inWrapped, encoded[0], func(second byte) bool {
 		return mayStandFor(encoded[1], second) || second == '\n'
 	})
@@ -63,6 +58,18 @@ var isSpecial = func() (table [1 << 8]bool) {
 
 	return table
 }()
+
+// markEscapesOf marks the escapes that may stand for a secret's first byte.
+func (x *index) markEscapesOf(trees uint8, first byte) {
+	if x.escaped[first]&trees != 0 {
+		return
+	}
+	x.escaped[first] |= trees
+
+	for _, start := range []byte(escapeStarts) {
+		x.markStarts(trees, start, func(second byte) bool { return mayEscape(first, start, second) })
+	}
+}
 
 func (x *index) markStarts(trees uint8, first byte, follows func(second byte) bool) {
 	x.initials[first] |= trees

@@ -55,7 +55,7 @@ func (s *Set) Add(secret string) {
 	defer s.mu.Unlock()
 
 	if s.index == nil {
-		s.index = newIndex()
+		s.index = &index{}
 	}
 
 	s.index.addText(secret)

@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/plain"
@@ -157,7 +158,9 @@ func (s *search) offerToPassOver(here state, wrapped bool) {
 	case b == '\n' && wrapped:
 		s.offerNextLine(here, text)
 	case strings.IndexByte(quoting, b) >= 0:
-		s.offer(here, text.at)
+		if !s.followsEndlessQuoting(here) {
+			s.offer(here, text.at)
+		}
 	case b == '$': // as in a$'\n'b
 		if text.take("'") {
 			s.offer(here, text.at)
@@ -170,6 +173,13 @@ func (s *search) offerToPassOver(here state, wrapped bool) {
 		}
 		s.open = s.open || open
 	}
+}
+
+// followsEndlessQuoting keeps a long run of quotes from being searched far from each of its bytes.
+func (s *search) followsEndlessQuoting(here state) bool {
+	from := here.at - stretchPerByte*here.depth
+
+	return from >= s.start && len(bytes.TrimRight(s.data[from:here.at], quoting)) == 0
 }
 
 // offerNextLine goes on after the indentation of the line that text starts.

@@ -26,7 +26,7 @@ import (
 
 // Builtin returns the step kinds and drivers of the seatrial command.
 func Builtin() runner.Catalog {
-	catalog := runner.Catalog{
+	return runner.Catalog{
 		Kinds: slices.Concat(
 			shell.Kinds(),
 			output.Kinds(),
@@ -47,10 +47,4 @@ func Builtin() runner.Catalog {
 			"baremetal": baremetal.New(),
 		},
 	}
-	for i, kind := range catalog.Kinds {
-		if kind.Sentences == nil {
-			catalog.Kinds[i].Sentences = sentences[kind.Key]
-		}
-	}
-	return catalog
 }

@@ -33,8 +33,8 @@ const (
 	patience = 5 * time.Second
 )
 
-// Visit is what to take from one host.
-type Visit struct {
+// hostVisit is what to take from one host.
+type hostVisit struct {
 	Host *underlay.Host
 	// Facts are the system's logs, disks and network.
 	Facts bool
@@ -46,12 +46,12 @@ type Visit struct {
 	Lost bool
 }
 
-func (v Visit) isEmpty() bool {
+func (v hostVisit) isEmpty() bool {
 	return !v.Facts && len(v.FamilyFacts)+len(v.Paths)+len(v.RootPaths) == 0
 }
 
 // calls returns the calls of the script's functions that need no sudo.
-func (f *Folder) calls(v Visit) []string {
+func (f *Folder) calls(v hostVisit) []string {
 	var calls []string
 
 	if len(v.Paths) > 0 {
@@ -70,8 +70,8 @@ func (f *Folder) calls(v Visit) []string {
 	return calls
 }
 
-// Hosts visits all hosts at once, and returns by the time that ctx ends.
-func (f *Folder) Hosts(ctx context.Context, visits []Visit) []events.Evidence {
+// visitAll visits all hosts at once, and returns by the time that ctx ends.
+func (f *Folder) visitAll(ctx context.Context, visits []hostVisit) []events.Evidence {
 	found := make([][]events.Evidence, len(visits))
 	var group sync.WaitGroup
 	for i, visit := range visits {
@@ -81,7 +81,7 @@ func (f *Folder) Hosts(ctx context.Context, visits []Visit) []events.Evidence {
 	return slices.Concat(found...)
 }
 
-func (f *Folder) visit(ctx context.Context, v Visit) (found []events.Evidence) {
+func (f *Folder) visit(ctx context.Context, v hostVisit) (found []events.Evidence) {
 	seconds := 20
 	if v.Host.DriverTraits().Local && len(v.FamilyFacts) == 0 {
 		seconds = 5

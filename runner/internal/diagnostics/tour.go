@@ -27,7 +27,7 @@ type tour struct {
 	// sawLocal is set once this machine has given its facts, which all local hosts share.
 	sawLocal bool
 
-	round []*Visit
+	round []*hostVisit
 	// problems is what went wrong in planning the round.
 	problems []events.Evidence
 }
@@ -52,14 +52,14 @@ func (t *tour) visit(ctx context.Context, hosts []*underlay.Host) []events.Evide
 
 	t.started = true
 
-	var visits []Visit
+	var visits []hostVisit
 	for _, visit := range t.round {
 		if !visit.isEmpty() {
 			visits = append(visits, *visit)
 		}
 	}
 
-	return append(t.problems, t.Folder.Hosts(ctx, visits)...)
+	return append(t.problems, t.Folder.visitAll(ctx, visits)...)
 }
 
 // involve returns the hosts that are new and that there is room for.
@@ -108,14 +108,14 @@ func (t *tour) addPath(wanted scenarios.Collect, hosts []*underlay.Host) {
 	}
 }
 
-func (t *tour) visitTo(host *underlay.Host) *Visit {
+func (t *tour) visitTo(host *underlay.Host) *hostVisit {
 	for _, visit := range t.round {
 		if visit.Host == host {
 			return visit
 		}
 	}
 
-	visit := &Visit{Host: host, Lost: t.lost[host.Name]}
+	visit := &hostVisit{Host: host, Lost: t.lost[host.Name]}
 	t.round = append(t.round, visit)
 
 	return visit

@@ -12,47 +12,29 @@ import (
 // Schema returns the JSON Schema of a scenario after Jinja, ready to be marshalled.
 func (c Catalog) Schema() map[string]any {
 	grammar := scenarios.Grammar()
-	properties := func(value any) decode.Schema {
-		return decode.Properties(reflect.Indirect(reflect.ValueOf(value)).Type())
-	}
-	object := func(properties decode.Schema) decode.Schema {
-		return decode.Schema{"type": "object", "properties": properties, "additionalProperties": false}
-	}
-	step := properties(grammar["step"])
-	actions := []decode.Schema{{"required": []string{"include"}}, {"required": []string{"steps"}}}
-	for _, kind := range c.Kinds {
-		actions = append(actions, decode.Schema{"required": []string{kind.Key}})
-		if kind.Alias != "" {
-			actions = append(actions, decode.Schema{"required": []string{kind.Alias}})
-		}
-		if kind.Flat || kind.Alias != "" {
-			maps.Copy(step, properties(kind.New()))
-		}
-		if !kind.Flat {
-			schema := decode.SchemaOf(reflect.TypeOf(kind.New()).Elem())
-			schema["description"], step[kind.Key] = kind.Doc, schema
-		}
-	}
-	maps.Copy(step, properties(grammar["group"]))
-	defaults := decode.Schema{}
+	stepKeys := c.schemaOfStepKeys(grammar)
+
+	step := closedObject(stepKeys)
+	step["oneOf"] = c.schemaOfActions()
+
+	defaultKeys := decode.Schema{}
 	for _, key := range grammar["defaults"].([]string) {
-		if schema, known := step[key]; known {
-			defaults[key] = schema
+		if schema, known := stepKeys[key]; known {
+			defaultKeys[key] = schema
 		}
 	}
-	oneStep := object(step)
-	oneStep["oneOf"] = actions
 
 	driverKeys := c.driverKeys()
-	underlayKeys := properties(grammar["underlay"])
+	underlayKeys := propertiesOf(grammar["underlay"])
 	maps.Copy(underlayKeys, driverKeys)
 
-	schema := object(properties(grammar["scenario"]))
-	schema["$schema"], schema["title"] = "https://json-schema.org/draft/2020-12/schema", "seatrial scenario"
+	schema := closedObject(propertiesOf(grammar["scenario"]))
+	schema["$schema"] = "https://json-schema.org/draft/2020-12/schema"
+	schema["title"] = "seatrial scenario"
 	schema["$defs"] = decode.Schema{
-		"steps":    decode.Schema{"type": []string{"array", "null"}, "items": oneStep},
-		"defaults": object(defaults),
-		"underlay": decode.AnyOf(object(underlayKeys), decode.Schema{"type": "string"}),
+		"steps":    decode.Schema{"type": []string{"array", "null"}, "items": step},
+		"defaults": closedObject(defaultKeys),
+		"underlay": decode.AnyOf(closedObject(underlayKeys), decode.Schema{"type": "string"}),
 		"ssh":      decode.SchemaOf(reflect.TypeFor[scenarios.SSH]()),
 		"ironic":   decode.SchemaOf(reflect.TypeFor[scenarios.Ironic]()),
 		"leases":   decode.SchemaOf(reflect.TypeFor[scenarios.Leases]()),
@@ -60,7 +42,64 @@ func (c Catalog) Schema() map[string]any {
 		"host":     decode.SchemaBeside(reflect.TypeFor[scenarios.Host](), driverKeys),
 		"hosts":    decode.ListOf(decode.Ref("host")),
 	}
+
 	return schema
+}
+
+func propertiesOf(config any) decode.Schema {
+	return decode.Properties(reflect.Indirect(reflect.ValueOf(config)).Type())
+}
+
+func closedObject(properties decode.Schema) decode.Schema {
+	return decode.Schema{"type": "object", "properties": properties, "additionalProperties": false}
+}
+
+// schemaOfActions returns the forms of a step, of which it must have exactly one.
+func (c Catalog) schemaOfActions() []decode.Schema {
+	actions := []decode.Schema{{"required": []string{"include"}}, {"required": []string{"steps"}}}
+
+	for _, kind := range c.Kinds {
+		actions = append(actions, decode.Schema{"required": []string{kind.Key}})
+
+		if kind.Alias != "" {
+			actions = append(actions, decode.Schema{"required": []string{kind.Alias}})
+		}
+	}
+
+	return actions
+}
+
+// schemaOfStepKeys returns every key that can stand on a step. One that several kinds have takes the forms of all.
+func (c Catalog) schemaOfStepKeys(grammar map[string]any) decode.Schema {
+	keys := propertiesOf(grammar["step"])
+	maps.Copy(keys, propertiesOf(grammar["group"]))
+
+	add := func(key string, schema decode.Schema) {
+		if earlier, shared := keys[key].(decode.Schema); shared {
+			schema = decode.AnyOf(earlier, schema)
+			if description, has := earlier["description"]; has {
+				schema["description"] = description
+			}
+		}
+
+		keys[key] = schema
+	}
+
+	for _, kind := range c.Kinds {
+		if kind.Flat || kind.Alias != "" {
+			for key, schema := range propertiesOf(kind.New()) {
+				add(key, schema.(decode.Schema))
+			}
+		}
+
+		if !kind.Flat {
+			schema := decode.SchemaOf(reflect.TypeOf(kind.New()).Elem())
+			schema["description"] = kind.Doc
+			add(kind.Key, schema)
+		}
+	}
+
+	return keys
 }
 
 // driverKeys returns the schema of each driver's own keys, by its name.

@@ -24,11 +24,7 @@ func sample(t *testing.T, glob string) (name string, output []byte) {
 }
 
 func TestSamplesMatchTheirIndex(t *testing.T) {
-	_, index := sample(t, "index.tsv")
-	rows := strings.Split(strings.TrimSpace(string(index)), "\n")[1:]
-	require.GreaterOrEqual(t, len(rows), 25)
-	for _, row := range rows {
-		cells := strings.Split(row, "\t")
+	for _, cells := range samples.Index(t, "contrail", 25) {
 		t.Run(cells[0], func(t *testing.T) {
 			verdict := contrail.Judge(contrail.Parse(sample(t, cells[0])), contrail.Rules{OneSavedOutput: true})
 			var atFault []string
@@ -46,16 +42,8 @@ func TestSamplesMatchTheirIndex(t *testing.T) {
 }
 
 func TestMoreSamplesMatchTheirIndex(t *testing.T) {
-	dir := samples.Dir(t, "contrail-more")
-	index, err := os.ReadFile(filepath.Join(dir, "index.tsv"))
-	require.NoError(t, err)
-
-	rows := strings.Split(strings.TrimSpace(string(index)), "\n")[1:]
-	require.GreaterOrEqual(t, len(rows), 16)
-
-	for _, row := range rows {
-		cells := strings.Split(row, "\t")
-		output, err := os.ReadFile(filepath.Join(dir, cells[0]))
+	for _, cells := range samples.Index(t, "contrail-more", 16) {
+		output, err := os.ReadFile(samples.Dir(t, "contrail-more", cells[0]))
 		require.NoError(t, err)
 
 		verdict := contrail.Judge(contrail.Parse(cells[0], output), contrail.Rules{OneSavedOutput: true})

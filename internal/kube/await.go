@@ -173,15 +173,21 @@ func (w *waiter) tellProgress(ctx context.Context) {
 		return
 	}
 
-	w.toldAt = time.Now()
 	w.stillConnecting.Stop()
 
 	switch {
 	case !w.last.Met():
-		w.Waiting(w.narrator.line(ctx, w.client, w.last))
+		line := w.narrator.line(ctx, w.client, w.last)
+		if w.narrator.awaitsFirstAnswer() {
+			return
+		}
+
+		w.Waiting(line)
 	case w.stableFor > 0:
 		w.Waiting(fmt.Sprintf("%s, and must stay so for %s", w.last.Summary, w.stableFor))
 	}
+
+	w.toldAt = time.Now()
 }
 
 // advance waits for a tick or a change, and takes in all the changes that have come.

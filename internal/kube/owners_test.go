@@ -84,8 +84,8 @@ func TestAJobsPodIsReplacedByOneThatDoesTheSameWork(t *testing.T) {
 }
 
 // run is a Job of the CronJob web, which started and ended this many minutes after noon.
-func run(name string, minute time.Duration, state batchv1.JobConditionType) *batchv1.Job {
-	at := metav1.NewTime(noon.Add(minute * time.Minute))
+func run(name string, minute int, state batchv1.JobConditionType) *batchv1.Job {
+	at := metav1.NewTime(noon.Add(time.Duration(minute) * time.Minute))
 
 	job := jobIn(state)
 	job.ObjectMeta = named(name)

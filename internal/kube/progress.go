@@ -87,6 +87,12 @@ type narrator struct {
 	known   reason
 }
 
+// awaitsFirstAnswer reports whether the first reason is about to come. A console
+// that prints only now and then should not spend its first line on less.
+func (n *narrator) awaitsFirstAnswer() bool {
+	return n.known == reason{} && n.pending != nil && time.Since(n.askedAt) < newSubjectPause
+}
+
 // reason is why the blocker that is named subject is in the way.
 type reason struct{ subject, text string }
 

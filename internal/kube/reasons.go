@@ -240,7 +240,7 @@ func (r reasons) lastEvent(history []*corev1.Event) string {
 		return ""
 	}
 
-	text := "; last event: " + explained(history[0].Reason, history[0].Message)
+	text := "; last event: " + describeEvent(history[0])
 
 	warning := lastWarning(history)
 	if warning == nil || warning == history[0] {
@@ -251,7 +251,16 @@ func (r reasons) lastEvent(history []*corev1.Event) string {
 		text = ""
 	}
 
-	return text + "; last warning: " + explained(warning.Reason, warning.Message)
+	return text + "; last warning: " + describeEvent(warning)
+}
+
+// describeEvent quotes more than explained does, since a kubelet's errors nest deeply.
+func describeEvent(event *corev1.Event) string {
+	if event.Message == "" {
+		return event.Reason
+	}
+
+	return event.Reason + " (" + shortened(event.Message, 2*longestMessage) + ")"
 }
 
 func lastWarning(history []*corev1.Event) *corev1.Event {
@@ -270,7 +279,7 @@ func warningOf(subject string, history []*corev1.Event) string {
 		return ""
 	}
 
-	return fmt.Sprintf("; last warning of %s: %s", subject, explained(warning.Reason, warning.Message))
+	return fmt.Sprintf("; last warning of %s: %s", subject, describeEvent(warning))
 }
 
 func happened(event *corev1.Event) time.Time {

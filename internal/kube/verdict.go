@@ -109,13 +109,15 @@ func (v *Verdict) note(object metav1.Object, since metav1.Time, revision int64) 
 const longestMessage = 200
 
 // brief fits a message from the cluster on part of a line.
-func brief(message string) string {
+func brief(message string) string { return shortened(message, longestMessage) }
+
+func shortened(message string, longest int) string {
 	message = strings.Join(strings.FieldsFunc(message, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
-	if len(message) <= longestMessage {
+	if len(message) <= longest {
 		return message
 	}
 	// The cause is at the end of a chain of wrapped errors.
-	return strings.ToValidUTF8(message[:longestMessage/2]+" … "+message[len(message)-longestMessage/2:], "")
+	return strings.ToValidUTF8(message[:longest/2]+" … "+message[len(message)-longest/2:], "")
 }
 
 // explained is "Reason (message)", or whichever of the two is there.

@@ -32,7 +32,7 @@ type call struct {
 	Orchestrate string       `yaml:"orchestrate" doc:"An orchestration to run with salt-run. It takes no target."`
 	Event       *event       `yaml:"event" doc:"An event to send: from the target's minions, or without a target from the master."`
 	Args        []string     `yaml:"args" doc:"Arguments, each as on Salt's command line, so name=value is a keyword."`
-	Expect      []string     `yaml:"expect" json:",omitempty" doc:"What each minion must answer to a function, such as false, or a list of the answers that will do. For cmd.run, its standard output."`
+	Expect      []string     `yaml:"expect" json:",omitzero" doc:"What each minion must answer to a function, such as false, or a list of the answers that will do. For cmd.run, its standard output."`
 	Kwargs      decode.Value `yaml:"kwargs" doc:"Keyword arguments, with their YAML types. They never appear in a process's arguments."`
 	Pillar      decode.Value `yaml:"pillar" doc:"Pillar data for this run. It never appears in a process's arguments."`
 	Exclude     []string     `yaml:"exclude" doc:"SLS names to leave out of a state run."`

@@ -29,13 +29,9 @@ exit "$code"
 // recording is a row of the samples' index.
 type recording struct{ stem, kind, command, code, verdict string }
 
-func recordings(t *testing.T, dir string) []recording {
-	index, err := os.ReadFile(filepath.Join(dir, "index.tsv"))
-	require.NoError(t, err)
-
+func recordings(t *testing.T) []recording {
 	var all []recording
-	for _, row := range strings.Split(strings.TrimSpace(string(index)), "\n")[1:] {
-		cells := strings.Split(row, "\t")
+	for _, cells := range samples.Index(t, "real-salt", 40) {
 		all = append(all, recording{strings.TrimSuffix(cells[0], ".stdout"), cells[2], cells[3], cells[4], cells[5]})
 	}
 
@@ -74,8 +70,7 @@ func (r recording) step(t *testing.T) map[string]any {
 
 func TestWhatRealSaltPrinted(t *testing.T) {
 	dir := samples.Dir(t, "real-salt")
-	all := recordings(t, dir)
-	require.GreaterOrEqual(t, len(all), 40)
+	all := recordings(t)
 
 	l := newLab(t)
 	for _, program := range []string{"salt", "salt-run", "salt-call"} {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -168,14 +167,8 @@ func TestAFailureThatAnOrchestrationAllowsIsNoted(t *testing.T) {
 }
 
 func TestSamples(t *testing.T) {
-	dir := samples.Dir(t, "salt")
-	index, err := os.ReadFile(filepath.Join(dir, "index.tsv"))
-	require.NoError(t, err)
-	rows := strings.Split(strings.TrimSpace(string(index)), "\n")[1:]
-	require.GreaterOrEqual(t, len(rows), 10)
-	for _, row := range rows {
-		cells := strings.Split(row, "\t")
-		output, err := os.ReadFile(filepath.Join(dir, cells[0]))
+	for _, cells := range samples.Index(t, "salt", 10) {
+		output, err := os.ReadFile(samples.Dir(t, "salt", cells[0]))
 		require.NoError(t, err)
 		for _, q := range []request{stateRun, functionCall, batchedCall} {
 			err := judged(q, string(output), 0)

@@ -301,6 +301,20 @@ func TestAListedNameMustBeKnownEvenWhereAnotherTermRulesItOut(t *testing.T) {
 	assert.Equal(t, "typo: did not answer: the target lists it, and Salt knows no such minion", l.Result("out").Steps[1].Message)
 }
 
+func TestDiscoverBringsBackAForgottenHost(t *testing.T) {
+	l := newLab(t)
+	l.Write("grains.item", `echo '{"cfg1": {}, "cmp1.lab": {}}'`)
+
+	out := l.run(0, `
+- {inventory: forget, hosts: cmp1}
+- discover:
+- {cmd: 'echo "$SEATRIAL_HOST" >>"$RECORDS/reached"', hosts: "role:salt_minion and cmp*"}
+`)
+
+	assert.Equal(t, "cmp1\n", l.Read("reached"))
+	assert.Regexp(t, `cmp1.* (back|forgotten)`, out.String())
+}
+
 func TestDiscoverFailsOnASilentMinion(t *testing.T) {
 	l := newLab(t)
 	l.Write("grains.item", `echo '{"cfg1": {}, "dead": "Minion did not return. [No response]"}'`)

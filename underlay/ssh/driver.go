@@ -72,7 +72,7 @@ func (d *driver) newClient(r *route, dial dialer) (client *sshconn.Client, relea
 	login := &login{route: r, keys: &d.keys, trusted: &d.trusted}
 	target := sshconn.Target{
 		Address: r.address(), Dial: dialDirect, Config: login.config, AfterLogin: login.finished,
-		LoginTimeout: r.timeout, Keepalive: r.keepalive, Gate: &d.gate,
+		LoginTimeout: r.timeout, Keepalive: r.keepalive, Gate: &d.gate, AdviseOnAlgorithms: adviseOnAlgorithms,
 	}
 	leaveJump := func() {}
 	switch {

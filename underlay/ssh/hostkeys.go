@@ -1,7 +1,6 @@
 package ssh
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,16 +21,11 @@ import (
 	"github.com/seatrial/seatrial/internal/wait"
 )
 
-var plainAlgorithms = []string{
-	ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521,
-	ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256, ssh.KeyAlgoRSA,
-}
-
 // trustedHosts judges host keys. The zero value is ready.
 type trustedHosts struct {
 	mu sync.Mutex
 	// users holds the user's known_hosts files, by their joined paths.
-	users map[string]*userFiles
+	users map[string]knownLines
 	// writing keeps this process's logins from polling the file lock against one another.
 	writing sync.Mutex
 }
@@ -45,7 +39,7 @@ func (t *trustedHosts) configure(config *ssh.ClientConfig, r *route) error {
 	if err != nil {
 		return err
 	}
-	config.HostKeyAlgorithms = preferKnown(known)
+	config.HostKeyAlgorithms = hostKeyAlgorithms(r, known, false)
 	config.HostKeyCallback = func(_ string, _ net.Addr, key ssh.PublicKey) error {
 		if holds(known, key) {
 			return nil
@@ -153,20 +147,6 @@ func readLabKeys(path, name string) ([]knownhosts.KnownKey, error) {
 
 func holds(known []knownhosts.KnownKey, key ssh.PublicKey) bool {
 	return slices.ContainsFunc(known, func(old knownhosts.KnownKey) bool { return sameKey(old.Key, key) })
-}
-
-// preferKnown asks first for the kinds of key that we have: another kind would look like a change.
-func preferKnown(known []knownhosts.KnownKey) []string {
-	rank := func(algorithm string) int {
-		if strings.HasPrefix(algorithm, "rsa-") {
-			algorithm = ssh.KeyAlgoRSA
-		}
-		if slices.ContainsFunc(known, func(old knownhosts.KnownKey) bool { return old.Key.Type() == algorithm }) {
-			return 0
-		}
-		return 1
-	}
-	return slices.SortedStableFunc(slices.Values(plainAlgorithms), func(a, b string) int { return cmp.Compare(rank(a), rank(b)) })
 }
 
 func changedKey(r *route, known []knownhosts.KnownKey, key ssh.PublicKey) error {

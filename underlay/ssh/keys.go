@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/seatrial/seatrial/underlay/internal/sshkey"
 )
 
 // keyFile names a private key.
@@ -54,10 +56,7 @@ func (k *keyring) parse(text []byte, passphrase string) (ssh.Signer, error) {
 	if signer, ok := k.parsed[id]; ok {
 		return signer, nil
 	}
-	signer, err := ssh.ParsePrivateKey(text)
-	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked && passphrase != "" {
-		signer, err = ssh.ParsePrivateKeyWithPassphrase(text, []byte(passphrase))
-	}
+	signer, err := sshkey.Parse(text, passphrase)
 	if err != nil {
 		return nil, err
 	}

@@ -34,7 +34,7 @@ type attempt struct {
 }
 
 func (l *login) config() (*ssh.ClientConfig, func(), error) {
-	config := &ssh.ClientConfig{User: l.route.User}
+	config := &ssh.ClientConfig{Config: transportAlgorithms(l.route), User: l.route.User}
 	if err := l.trusted.configure(config, l.route); err != nil {
 		return nil, nil, err
 	}

@@ -24,11 +24,12 @@ type offers struct {
 	list []offer
 	// unusable says why something that the user may have counted on is not in the list.
 	unusable []string
+	accepted sshconfig.Algorithms
 }
 
 // gather puts what the underlay gives first. A key that it gives is the only one offered.
 func gather(r *route, keys *keyring, agent *agentKeys) (*offers, error) {
-	o := &offers{}
+	o := &offers{accepted: r.PublicKeyAlgorithms}
 	if r.key.path != "" {
 		signers, err := keys.signers(r.key, r.CertificateFiles, agent)
 		if err != nil {
@@ -70,6 +71,13 @@ func gather(r *route, keys *keyring, agent *agentKeys) (*offers, error) {
 
 func (o *offers) addKeys(label string, signers []ssh.Signer) {
 	for _, signer := range signers {
+		kind := signer.PublicKey().Type()
+		signer = restrict(signer, o.accepted)
+		if signer == nil {
+			o.unusable = append(o.unusable, "PubkeyAcceptedAlgorithms rules out "+kind+" for "+label)
+			continue
+		}
+
 		id := string(signer.PublicKey().Marshal())
 		if !slices.ContainsFunc(o.list, func(old offer) bool { return old.id == id }) {
 			o.list = append(o.list, offer{id: id, label: label, method: "publickey", auth: ssh.PublicKeys(signer)})

@@ -26,6 +26,8 @@ type Target struct {
 	Config func() (config *ssh.ClientConfig, done func(), err error)
 	// AfterLogin, if set, gets each login's outcome, and can ask for another at once.
 	AfterLogin func(err error) (again bool)
+	// AdviseOnAlgorithms, if set, gives the end of the error for a server that shares no algorithm with us.
+	AdviseOnAlgorithms func(*ssh.AlgorithmNegotiationError) string
 	// LoginTimeout bounds the connection and handshake together; zero means 30s.
 	LoginTimeout time.Duration
 	// Keepalive is how often a silent link is probed; zero means 5s.
@@ -94,9 +96,17 @@ func (c *Client) logInOnce(ctx context.Context) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
+
+	said := newBanners()
+	config := *login.config
+	config.BannerCallback = said.add
+	if config.KeyExchanges == nil {
+		config.KeyExchanges = DefaultKeyExchanges()
+	}
+
 	conn := &listeningConn{Conn: raw}
 	client, err := wait.For(ctx, func() (*ssh.Client, error) {
-		secured, channels, requests, err := ssh.NewClientConn(conn, c.target.Address, login.config)
+		secured, channels, requests, err := ssh.NewClientConn(conn, c.target.Address, &config)
 		if err != nil {
 			return nil, err
 		}
@@ -104,7 +114,7 @@ func (c *Client) logInOnce(ctx context.Context) (*link, error) {
 	}, nil)
 	if err != nil {
 		_ = conn.Close()
-		return nil, c.loginError(ctx, login.config.User, err, conn.cut.Load())
+		return nil, said.explain(c.loginError(ctx, config.User, err, conn.cut.Load()))
 	}
 	return newLink(client, conn, c.target.Keepalive), nil
 }
@@ -112,7 +122,12 @@ func (c *Client) logInOnce(ctx context.Context) (*link, error) {
 func (c *Client) loginError(ctx context.Context, user string, err error, cut bool) error {
 	address := c.target.Address
 	text := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "ssh: handshake failed: "), "ssh: ")
-	_, noCommonAlgorithm := errors.AsType[*ssh.AlgorithmNegotiationError](err)
+
+	mismatch, noCommonAlgorithm := errors.AsType[*ssh.AlgorithmNegotiationError](err)
+	if noCommonAlgorithm && c.target.AdviseOnAlgorithms != nil {
+		text += c.target.AdviseOnAlgorithms(mismatch)
+	}
+
 	switch {
 	case wait.IsFinal(err) || noCommonAlgorithm:
 		return wait.Final(errors.New(text))

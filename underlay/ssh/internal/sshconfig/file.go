@@ -31,6 +31,9 @@ func parseFile(path string) ([]line, error) {
 		}
 		end := strings.IndexAny(raw+" ", " \t=")
 		l := line{source: fmt.Sprintf("%s:%d", path, i+1), keyword: strings.ToLower(raw[:end])}
+		if l.keyword == "pubkeyacceptedkeytypes" { // its name before OpenSSH 8.5
+			l.keyword = "pubkeyacceptedalgorithms"
+		}
 		l.rest = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(raw[end:]), "="))
 		if l.args, err = splitWords(l.rest); err == nil && len(l.args) == 0 {
 			err = fmt.Errorf("expected a value after %s", raw[:end])
@@ -72,8 +75,8 @@ func splitWords(text string) ([]string, error) {
 	}
 }
 
-// matchList reports whether text matches one of the patterns and none of those that start with "!".
-func matchList(patterns []string, text string) bool {
+// MatchList reports whether text matches one of the patterns and none of those that start with "!".
+func MatchList(patterns []string, text string) bool {
 	matched := false
 	for _, pattern := range patterns {
 		if pattern, negated := strings.CutPrefix(pattern, "!"); matchPattern(pattern, text) {

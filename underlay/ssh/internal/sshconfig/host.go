@@ -27,6 +27,9 @@ type Host struct {
 	KnownHostsFiles []string
 	HostKeyAlias    string
 	StrictHostKeys  bool
+
+	KeyExchanges, Ciphers, MACs            Algorithms
+	HostKeyAlgorithms, PublicKeyAlgorithms Algorithms
 }
 
 // DefaultIdentityFiles returns the keys that ssh tries where none is named.
@@ -91,6 +94,12 @@ func (l *lookup) host() (Host, error) {
 			expanded("globalknownhostsfile", l.expandPath, systemDir+"/ssh_known_hosts", systemDir+"/ssh_known_hosts2")...),
 		HostKeyAlias:   strings.ToLower(l.value("hostkeyalias")),
 		StrictHostKeys: l.isYes("stricthostkeychecking"),
+
+		KeyExchanges:        Algorithms(l.value("kexalgorithms")),
+		Ciphers:             Algorithms(l.value("ciphers")),
+		MACs:                Algorithms(l.value("macs")),
+		HostKeyAlgorithms:   Algorithms(l.value("hostkeyalgorithms")),
+		PublicKeyAlgorithms: Algorithms(l.value("pubkeyacceptedalgorithms")),
 	}
 	if jumps := expanded("proxyjump", l.expandPath); jumps != nil {
 		h.ProxyJump = strings.Split(jumps[0], ",")

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 )
 
 const (
@@ -91,13 +92,17 @@ func (l *lookup) read(ctx context.Context, path, includeDir string, outer verdic
 	for _, next := range lines {
 		switch {
 		case next.keyword == "host":
-			block = verdict{matchList(next.args, l.matchedName()), outer.unknown}
+			block = verdict{MatchList(next.args, l.matchedName()), outer.unknown}
 		case next.keyword == "match":
 			block = l.match(ctx, next)
 			block.unknown = errors.Join(outer.unknown, block.unknown)
 		case !block.applies:
 		case next.keyword == "include":
 			err = l.include(ctx, next, includeDir, block, depth)
+		case slices.Contains(algorithmKeywords, next.keyword):
+			if block.unknown == nil && l.found[next.keyword] == nil {
+				l.found[next.keyword] = []line{next}
+			}
 		case l.wants(next) && block.unknown != nil:
 			err = block.unknown
 		case l.wants(next):
@@ -128,7 +133,10 @@ func (l *lookup) include(ctx context.Context, include line, dir string, block ve
 			if filepath.Base(path)[0] == '.' && filepath.Base(pattern)[0] != '.' {
 				continue
 			}
-			if err := l.read(ctx, path, dir, block, depth+1); err != nil && !errors.Is(err, fs.ErrNotExist) {
+
+			err := l.read(ctx, path, dir, block, depth+1)
+			skipped := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.EISDIR)
+			if err != nil && !skipped {
 				return err
 			}
 		}
@@ -141,8 +149,11 @@ func (l *lookup) wants(next line) bool {
 	switch next.keyword {
 	case "identityfile", "certificatefile":
 		return !slices.ContainsFunc(l.found[next.keyword], func(old line) bool { return old.args[0] == next.args[0] })
-	case "proxyjump", "proxycommand":
+	case "proxyjump":
 		return l.found["proxyjump"] == nil && l.found["proxycommand"] == nil
+	case "proxycommand":
+		jumps := l.found["proxyjump"] != nil && !strings.EqualFold(l.value("proxyjump"), "none")
+		return !jumps && l.found["proxycommand"] == nil
 	case "user":
 		return l.User == "" && l.found["user"] == nil
 	case "port":

@@ -30,6 +30,7 @@ func TestAgreesWithOpenSSH(t *testing.T) {
 	write(t, dir+"/parts/1.conf", "Port 2201\nHost db*\n  User dba\n")
 	write(t, dir+"/parts/2.conf", "HostKeyAlias Second\n")
 	write(t, dir+"/parts/.hidden.conf", "User hidden\n")
+	write(t, dir+"/parts/1-folder.conf/inner.conf", "User inner\n")
 	for name, config := range map[string]string{
 		"first wins":    "Host web1\n Port 1\nHost web*\n Port 2\n User web\nHost *\n User other\n IdentityFile /a\nHost web?\n IdentityFile /b\n IdentityFile /a\n",
 		"negation":      "Host * !web1 !d?1\n HostName %h.Example.TEST\n",
@@ -67,6 +68,28 @@ func TestAgreesWithOpenSSH(t *testing.T) {
 	}
 }
 
+// OpenSSH is not asked, since its releases from before March 2026 go direct.
+func TestProxyJumpNoneLeavesALaterProxyCommand(t *testing.T) {
+	host, err := lookUp(t, "Host web\n ProxyJump none\nHost *\n ProxyJump gate\n ProxyCommand relay %h\n", "web")
+	require.NoError(t, err)
+
+	assert.Empty(t, host.ProxyJump)
+	assert.Equal(t, "relay web", host.ProxyCommand)
+}
+
+func TestChoosingAlgorithms(t *testing.T) {
+	for setting, expected := range map[Algorithms]string{
+		"":                "a1 a2 b",
+		"+weak,a1,absent": "a1 a2 b weak",
+		"^weak,b":         "weak b a1 a2",
+		"-a*":             "b",
+		"w*,a2":           "weak a2",
+		"absent":          "a1 a2 b",
+	} {
+		assert.Equal(t, strings.Fields(expected), setting.Choose([]string{"a1", "a2", "b"}, []string{"weak"}), setting)
+	}
+}
+
 func TestTokens(t *testing.T) {
 	t.Setenv("KEYS", "/keys")
 	host, err := lookUp(t, "HostName %h.test\nUser me\nPort 7\nIdentityFile ~/%r@%h\nIdentityFile ${KEYS}/%n%%\n"+
@@ -90,12 +113,12 @@ func TestTheUsersOwnFileIsTheDefault(t *testing.T) {
 }
 
 func TestAnUnknownMatchIsAnErrorOnlyWhereItMatters(t *testing.T) {
-	const config = "Match moonphase full\n ForwardX11 yes\nMatch moonphase full host web\n HostName elsewhere\n"
+	const config = "Match moonphase full\n ForwardX11 yes\n Ciphers 3des-cbc\nMatch moonphase full host web\n HostName elsewhere\n"
 	host, err := lookUp(t, config, "db")
 	require.NoError(t, err)
 	assert.Equal(t, "db", host.HostName)
 	_, err = lookUp(t, config, "web")
-	assert.ErrorContains(t, err, `config:3: cannot tell whether this Match applies to web: the criterion "moonphase"`)
+	assert.ErrorContains(t, err, `config:4: cannot tell whether this Match applies to web: the criterion "moonphase"`)
 }
 
 func TestErrorsNameTheLine(t *testing.T) {

@@ -47,15 +47,15 @@ func (l *lookup) holds(ctx context.Context, criterion, argument string) (bool, e
 	case "canonical", "final":
 		return l.final, nil
 	case "host":
-		return matchList(lowered, strings.ToLower(l.hostName())), nil
+		return MatchList(lowered, strings.ToLower(l.hostName())), nil
 	case "originalhost":
-		return matchList(lowered, strings.ToLower(l.Host)), nil
+		return MatchList(lowered, strings.ToLower(l.Host)), nil
 	case "user":
-		return matchList(patterns, l.user()), nil
+		return MatchList(patterns, l.user()), nil
 	case "localuser":
-		return matchList(patterns, localUser()), nil
+		return MatchList(patterns, localUser()), nil
 	case "tagged":
-		return matchList(patterns, l.value("tag")), nil
+		return MatchList(patterns, l.value("tag")), nil
 	case "localnetwork":
 		return onLocalNetwork(patterns)
 	case "exec":

@@ -25,6 +25,8 @@ const (
 type Inventory struct {
 	Underlay scenarios.Underlay
 	Unusable []Unusable
+	// Local names the hosts with a local connection. They are the machine that runs Ansible, which need not be this one.
+	Local []string
 }
 
 // Unusable is a host that cannot be logged in to as the file describes it.
@@ -180,6 +182,12 @@ func (r *reader) inventory() (Inventory, error) {
 		maps.Copy(merged, h.vars)
 		maps.Copy(merged, files.of("host_vars", h.name))
 		slices.Sort(roles)
+
+		if merged.isLocal() {
+			found.Local = append(found.Local, h.name)
+			continue
+		}
+
 		if login, err := merged.login(h.name); err != nil {
 			found.Unusable = append(found.Unusable, Unusable{h.name, err})
 		} else {

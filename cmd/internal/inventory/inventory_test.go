@@ -57,7 +57,7 @@ func TestHostsThatNeedAnsibleOrAShellAreListed(t *testing.T) {
 		`a ansible_host="$(id)"`:                                 "expected an address",
 		`-oProxyCommand`:                                         "expected an address",
 		`a ansible_user="x;id"`:                                  "expected a login name",
-		`a ansible_connection=local`:                             "expected ssh",
+		`a ansible_connection=winrm`:                             "expected ssh",
 		`a ansible_port=many`:                                    "expected a number",
 		`a ansible_ssh_common_args="-o 'ProxyCommand nc %h %p'"`: "ProxyCommand is not run",
 		`a ansible_ssh_extra_args="-J $(id)"`:                    "expected a jump host",

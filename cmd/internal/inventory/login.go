@@ -2,7 +2,6 @@ package inventory
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -24,6 +23,12 @@ func needsAnsible(value string) bool {
 	return strings.Contains(value, "{{") || strings.Contains(value, "{%") || strings.HasPrefix(value, vaulted)
 }
 
+// connectionPlugin returns a plugin's name without its collection, as in ansible.builtin.ssh.
+func connectionPlugin(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
+
+// isLocal reports whether the host stands for whichever machine runs Ansible.
+func (v vars) isLocal() bool { return connectionPlugin(v["ansible_connection"]) == "local" }
+
 // login returns the host that the connection variables describe.
 func (v vars) login(name string) (scenarios.Host, error) {
 	var problem error
@@ -43,7 +48,7 @@ func (v vars) login(name string) (scenarios.Host, error) {
 	h.SSH.User = get(false, "ansible_user", "ansible_ssh_user")
 	h.SSH.Password = get(false, "ansible_password", "ansible_ssh_pass", "ansible_ssh_password")
 	if key := get(false, "ansible_private_key_file", "ansible_ssh_private_key_file"); key != "" {
-		h.SSH.Key = (&decode.Source{Dir: "."}).Resolve(key)
+		h.SSH.Key = localPath(key)
 	}
 	if timeout := get(false, "ansible_timeout", "ansible_ssh_timeout"); timeout != "" {
 		h.SSH.ConnectTimeout, _ = decode.ParseDuration(timeout)
@@ -54,12 +59,15 @@ func (v vars) login(name string) (scenarios.Host, error) {
 			return h, fmt.Errorf("expected a number as its ansible_port, found %.20q", port)
 		}
 	}
-	connection := get(true, "ansible_connection")
-	jumps, err := jumpsIn(get(true, "ansible_ssh_common_args") + " " + get(true, "ansible_ssh_extra_args"))
-	switch h.SSH.Jump = jumps; {
+
+	connection := connectionPlugin(get(true, "ansible_connection"))
+	arguments := []string{get(false, "ansible_ssh_args"), get(true, "ansible_ssh_common_args"), get(true, "ansible_ssh_extra_args")}
+	err := applySSHArguments(&h.SSH, strings.Join(arguments, " "))
+
+	switch {
 	case problem != nil || err != nil:
 		return h, cmp.Or(problem, err)
-	case !slices.Contains([]string{"", "ssh", "smart", "paramiko", "paramiko_ssh"}, strings.TrimPrefix(connection, "ansible.builtin.")):
+	case !slices.Contains([]string{"", "ssh", "smart", "paramiko", "paramiko_ssh", "libssh"}, connection):
 		return h, fmt.Errorf("expected ssh as its ansible_connection, found %.40q", connection)
 	case !plainAddress.MatchString(h.Address):
 		return h, fmt.Errorf("expected an address or a host name to connect to, found %.60q", h.Address)
@@ -67,38 +75,4 @@ func (v vars) login(name string) (scenarios.Host, error) {
 		return h, fmt.Errorf("expected a login name as its ansible_user, found %.40q", h.SSH.User)
 	}
 	return h, nil
-}
-
-var (
-	proxyOption = regexp.MustCompile(`(?i)^(?:-J|(?:-o ?)?ProxyJump[= ]|(?:-o ?)?(ProxyCommand)[= ])\s*(.*)`)
-	// The ProxyCommand that Ansible's manual gives for a jump host.
-	usualProxy = regexp.MustCompile(`^ssh(?: -q| -W %h:%p)* (\S+)(?: -q| -W %h:%p)*$`)
-)
-
-// jumpsIn finds the jump hosts among ssh's arguments. An inventory's own ProxyCommand is never run.
-func jumpsIn(arguments string) (jumps []scenarios.Jump, err error) {
-	words, err := fields(arguments)
-	for i, word := range words {
-		if word == "-J" && i+1 < len(words) {
-			word += words[i+1]
-		}
-		option := proxyOption.FindStringSubmatch(word)
-		if option == nil {
-			continue
-		}
-		hops := option[2]
-		if usual := usualProxy.FindStringSubmatch(hops); option[1] != "" && usual == nil {
-			return nil, errors.New("its ProxyCommand is not run from an inventory; put it in ~/.ssh/config, or use ProxyJump")
-		} else if option[1] != "" {
-			hops = usual[1]
-		}
-		for hop := range strings.SplitSeq(hops, ",") {
-			if !plainJump.MatchString(hop) {
-				return nil, fmt.Errorf("expected a jump host as [user@]host[:port], found %.60q", hop)
-			}
-			jumps = append(jumps, scenarios.Jump{Host: hop})
-		}
-		break
-	}
-	return jumps, err
 }

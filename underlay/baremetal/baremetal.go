@@ -14,7 +14,7 @@ import (
 	"github.com/seatrial/seatrial/underlay/ssh"
 )
 
-const disarmLimit = 15 * time.Second
+const withdrawLimit = 15 * time.Second
 
 var errNotAllowed = errors.New("this may wipe the machine, so it needs --allow-reimage")
 
@@ -39,7 +39,9 @@ type controller interface {
 	Powered(ctx context.Context) (bool, error)
 	Power(ctx context.Context, on bool) error
 	NextBoot(ctx context.Context, device bmc.Device) error
-	// Disarm withdraws a one-time boot into an installer that has not happened.
+	// Withdraw undoes a NextBoot that may or may not have taken effect.
+	Withdraw(ctx context.Context) error
+	// Disarm returns nil only once no override would start an installer.
 	Disarm(ctx context.Context) error
 }
 
@@ -77,9 +79,18 @@ func (d *driver) Power(ctx context.Context, site underlay.Site, host scenarios.H
 
 // powerOn never starts an installer that someone else has left waiting.
 func powerOn(ctx context.Context, c controller) error {
-	if err := c.Disarm(ctx); err != nil {
-		return err
+	// A running machine may be on its way into its installer. Ironic's record of the power can be stale.
+	if direct, ok := c.(*bmc.BMC); ok {
+		running, err := direct.Powered(ctx)
+		if err != nil || running {
+			return err
+		}
 	}
+
+	if err := c.Disarm(ctx); err != nil {
+		return fmt.Errorf("not powered on, since a boot override could start an installer: %w", err)
+	}
+
 	return c.Power(ctx, true)
 }
 
@@ -115,14 +126,21 @@ func bootOnce(ctx context.Context, c controller, device bmc.Device) error {
 	if err := c.Power(ctx, false); err != nil {
 		return err
 	}
+
 	err := c.NextBoot(ctx, device)
 	if err == nil {
 		err = c.Power(ctx, true)
 	}
-	if err != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), disarmLimit)
-		defer cancel()
-		_ = c.NextBoot(ctx, bmc.Usual) // the next power-on looks again
+	if err == nil || device == bmc.Disk {
+		return err
 	}
+
+	cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), withdrawLimit)
+	defer cancel()
+
+	if left := c.Withdraw(cleanup); left != nil {
+		return fmt.Errorf("%w; its next boot may still be from %s: %w", err, device, left)
+	}
+
 	return err
 }

@@ -45,11 +45,19 @@ func TestRedfishCopesWithVendorHabits(t *testing.T) {
 		"an ETag and tasks":   {NeedsETag: true, Tasks: true, ResetTypes: []string{"ForceOn", "ForceOff"}},
 		"only a power button": {ResetTypes: []string{"PushPowerButton", "Nmi"}, ActionInfo: true, NoSessions: true},
 		"often busy":          {Busy: 13},
+		"a settings object":   {SettingsObject: true, NeedsETag: true},
+		"a strong ETag":       {ETag: "strong", NeedsETag: true},
+		"no ETag":             {ETag: "none"},
+		"iLO in self-test":    {Maker: "HPE", InSelfTest: 2},
+		"iDRAC":               {Maker: "Dell Inc.", Firmware: "5.10.50.00"},
+		"AMI":                 {Maker: "AMI"},
+		"ASRockRack":          {Maker: "ASRockRack"},
+		"Supermicro":          {Maker: "Supermicro"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t)
 			service, _, url := b.redfish(habits)
-			b.write("provision: pxe, "+bmc(url, "insecure: true"), powerSteps)
+			b.write("provision: pxe, firmware: uefi, "+bmc(url, "insecure: true"), powerSteps)
 			b.run(0, "--allow-reimage")
 			assert.Equal(t, powerEvents, b.machine.Events())
 			open, _ := service.Sessions()
@@ -112,25 +120,20 @@ func TestRedfishVerifiesTLS(t *testing.T) {
 func TestABrokenBMCIsTheLabsFailure(t *testing.T) {
 	t.Parallel()
 	ipmi := func(b *bench) string { return b.machine.IPMI(b.t) }
-	redfish := func(habits rack.Habits) func(*bench) string {
-		return func(b *bench) string {
-			_, _, url := b.redfish(habits)
-			return url
-		}
-	}
 	for name, c := range map[string]struct {
 		url            func(*bench) string
 		deaf, misspelt bool
 		cause          string
 	}{
 		"IPMI, wrong password":    {url: ipmi, misspelt: true, cause: `it refused the user "operator"`},
-		"Redfish, wrong password": {url: redfish(rack.Habits{}), misspelt: true, cause: `it refused the user "operator"`},
+		"Redfish, wrong password": {url: overRedfish(rack.Habits{}), misspelt: true, cause: `it refused the user "operator"`},
+		"pyghmi, wrong password":  {url: overPyghmi(rack.IPMIHabits{}), misspelt: true, cause: `it refused the user "operator"`},
 		"IPMI, deaf":              {url: ipmi, deaf: true, cause: "did not act: expected the power to be on, found off (tried for 6s)"},
-		"Redfish, deaf":           {url: redfish(rack.Habits{}), deaf: true, cause: "did not act: expected the power to be on, found off (tried for 6s)"},
-		"a failed task":           {url: redfish(rack.Habits{Tasks: true, FailTasks: true}), cause: "its task failed: The power supply has failed."},
-		"always busy":             {url: redfish(rack.Habits{Busy: 1}), cause: "503 Service Unavailable"},
-		"no one-time boot":        {url: redfish(rack.Habits{StickyBoot: true}), cause: "found Pxe (Continuous)"},
-		"no way to power on":      {url: redfish(rack.Habits{ResetTypes: []string{"Nmi"}}), cause: `found ["Nmi"]`},
+		"Redfish, deaf":           {url: overRedfish(rack.Habits{}), deaf: true, cause: "did not act: expected the power to be on, found off (tried for 6s)"},
+		"a failed task":           {url: overRedfish(rack.Habits{Tasks: true, FailTasks: true}), cause: "its task failed: The power supply has failed."},
+		"always busy":             {url: overRedfish(rack.Habits{Busy: 1}), cause: "503 Service Unavailable"},
+		"no one-time boot":        {url: overRedfish(rack.Habits{StickyBoot: true}), cause: "found pxe at every boot"},
+		"no way to power on":      {url: overRedfish(rack.Habits{ResetTypes: []string{"Nmi"}}), cause: `found ["Nmi"]`},
 		"IPMI, silent": {cause: "it does not answer (tried for 6s)", url: func(b *bench) string {
 			socket, err := net.ListenPacket("udp", "127.0.0.1:0")
 			require.NoError(b.t, err)

@@ -46,7 +46,7 @@ func examineBMC(ctx context.Context, site underlay.Site, host scenarios.Host) un
 		on, err = controller.Powered(ctx)
 	}
 	if err == nil && host.Provision == scenarios.ProvisionMedia {
-		err = controller.HasDrive(ctx)
+		err = controller.CanBootMedia(ctx)
 	}
 	switch finding.Err = err; {
 	case err == nil && !on:
@@ -54,6 +54,8 @@ func examineBMC(ctx context.Context, site underlay.Site, host scenarios.Host) un
 	case host.Reimages():
 		finding.Detail, finding.NoLogin = "it will be reimaged", host.Name
 	}
+	finding.Detail += modeAdvice(host)
+
 	return finding
 }
 

@@ -4,19 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
-
-	"golang.org/x/crypto/ssh"
 
 	"github.com/seatrial/seatrial/scenarios"
 	"github.com/seatrial/seatrial/underlay"
 	"github.com/seatrial/seatrial/underlay/baremetal/internal/bmc"
 	"github.com/seatrial/seatrial/underlay/baremetal/internal/ironic"
-	"github.com/seatrial/seatrial/underlay/internal/seed"
 )
 
 // Provision implements [underlay.Provisioner]. The first failure ends the wait for the others.
@@ -63,7 +58,7 @@ func (d *driver) provision(ctx context.Context, site underlay.Site, host scenari
 			err = bootOnce(ctx, c, bmc.CD)
 		}
 	case scenarios.ProvisionPXE:
-		tell("booting from PXE")
+		tell("booting from PXE" + modeAdvice(host))
 		err = bootOnce(ctx, c, bmc.PXE)
 	default:
 		// A machine that runs already is an ssh host: it is connected to when first needed.
@@ -81,50 +76,16 @@ func (d *driver) provision(ctx context.Context, site underlay.Site, host scenari
 	return d.awaitLogin(ctx, site, host, host.Reimages())
 }
 
-// configDrive returns the NoCloud seed that a VM would get, but with no key of the lab's: the machine outlives it.
-func configDrive(site underlay.Site, host scenarios.Host) ([]byte, error) {
-	if host.CloudInit.Off() {
-		return nil, nil
+// modeAdvice warns of a PXE boot that may not happen: IPMI cannot tell a machine's firmware, and yet must name it.
+func modeAdvice(host scenarios.Host) string {
+	if host.Provision != scenarios.ProvisionPXE || host.Firmware != "" {
+		return ""
 	}
-	// Only the links whose addresses the file knows are set up. With none, cloud-init asks the site's DHCP.
-	host.Interfaces = slices.Clone(host.Interfaces)
-	addressed := false
-	for i, link := range host.Interfaces {
-		if addressed = addressed || link.Address.IsValid(); !link.Address.IsValid() {
-			host.Interfaces[i].Network = ""
-		}
-	}
-	guest := seed.Guest{Host: host, Networks: site.Networks, Instance: site.Lab + "-" + host.Name}
-	if host.SSH.Key != "" {
-		key, err := publicKey(host.SSH)
-		if err != nil {
-			return nil, fmt.Errorf("ssh.key: %w", err)
-		}
-		guest.AuthorizedKeys = []string{strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))}
-	}
-	files, err := seed.New(guest)
-	if err != nil {
-		return nil, err
-	}
-	if !addressed && host.CloudInit.NetworkConfig == "" {
-		delete(files, "network-config")
-	}
-	return files.ISO()
-}
 
-func publicKey(login scenarios.SSH) (ssh.PublicKey, error) {
-	text, err := os.ReadFile(login.Key)
-	if err != nil {
-		return nil, err
+	at, err := host.BMC.Endpoint()
+	if err != nil || at.Protocol != "ipmi" {
+		return ""
 	}
-	signer, err := ssh.ParsePrivateKey(text)
-	if locked, ok := errors.AsType[*ssh.PassphraseMissingError](err); ok && locked.PublicKey != nil {
-		return locked.PublicKey, nil
-	} else if ok {
-		signer, err = ssh.ParsePrivateKeyWithPassphrase(text, []byte(login.Passphrase))
-	}
-	if err != nil {
-		return nil, err
-	}
-	return signer.PublicKey(), nil
+
+	return "; set firmware, or IPMI may ask a UEFI machine for a legacy boot, which it can pass over"
 }

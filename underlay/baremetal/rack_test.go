@@ -23,9 +23,10 @@ import (
 
 type node struct {
 	UUID           string
-	State          string         `json:"provision_state"`
-	Power          string         `json:"power_state"`
-	AutomatedClean *bool          `json:"automated_clean"`
+	State          string `json:"provision_state"`
+	Power          string `json:"power_state"`
+	AutomatedClean *bool  `json:"automated_clean"`
+	Extra          map[string]any
 	InstanceInfo   map[string]any `json:"instance_info"`
 }
 
@@ -36,6 +37,13 @@ type site struct {
 	rack   *rack.Rack
 	ironic *rack.Ironic
 	runs   *int
+}
+
+func newSite(t *testing.T, r *rack.Rack, ironic *rack.Ironic) site {
+	s := site{r.CLI(t), t, r, ironic, new(int)}
+	s.Env = append(s.Env, "BMC_WORD="+rack.Password, "IRONIC_WORD="+rack.IronicPassword)
+
+	return s
 }
 
 func (s site) serve(handler http.Handler) *httptest.Server {
@@ -82,11 +90,16 @@ func TestOnARackWithIronic(t *testing.T) {
 		{"an adopted node gets the image and the config drive", adoptedNode},
 		{"a node that is not ours is left alone", foreignNodes},
 		{"each kind of login", logins},
+		{"another spelling of a BMC passes no guard", otherSpellings},
+		{"a second node for a protected machine is refused", secondNode},
+		{"an enrolled node keeps the site's cleaning", enrolledCleaning},
+		{"a fingerprint is not dropped", fingerprintAtEnrolment},
+		{"an unused override is withdrawn", unusedOverride},
+		{"a NoCloud drive on request", noCloudDrive},
+		{"a BMC is reached past the proxy", pastTheProxy},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			s := site{r.CLI(t), t, r, ironic, new(int)}
-			s.Env = append(s.Env, "BMC_WORD="+rack.Password, "IRONIC_WORD="+rack.IronicPassword)
-			c.run(t, s)
+			c.run(t, newSite(t, r, ironic))
 		})
 	}
 	log := ironic.Log()
@@ -176,16 +189,25 @@ func adoptedNode(t *testing.T, s site) {
 	s.ironic.Do(http.MethodGet, "ports?node=theirs", nil, &list)
 	assert.Equal(t, []struct{ Address string }{{"52:54:00:00:00:50"}}, list.Ports)
 
-	zipped, err := base64.StdEncoding.DecodeString(fmt.Sprint(adopted.InstanceInfo["configdrive"]))
-	require.NoError(t, err)
+	label, files := s.configDrive("theirs")
+	assert.Equal(t, "config-2", label)
+	assert.Equal(t, "#cloud-config\nruncmd: [first-boot]", files["openstack/latest/user_data"])
+	assert.Contains(t, files["openstack/latest/meta_data.json"], `"hostname":"cmp001"`)
+	assert.Contains(t, files["openstack/latest/meta_data.json"], `"public_keys":{"key0":"ssh-ed25519 `)
+	assert.Contains(t, files["openstack/latest/network_data.json"], `"ip_address":"192.0.2.50"`)
+	assert.NotContains(t, files["openstack/latest/vendor_data.json"], "ssh_keys", "cloud-init would make no host keys")
+}
+
+// configDrive returns the label and the files of the drive that Ironic holds for a node.
+func (s site) configDrive(name string) (string, map[string]string) {
+	zipped, err := base64.StdEncoding.DecodeString(fmt.Sprint(s.node(name).InstanceInfo["configdrive"]))
+	require.NoError(s.t, err)
 	reader, err := gzip.NewReader(bytes.NewReader(zipped))
-	require.NoError(t, err)
+	require.NoError(s.t, err)
 	drive, err := io.ReadAll(reader)
-	require.NoError(t, err)
-	for _, text := range []string{"cidata", "runcmd: [first-boot]", "local-hostname: cmp001", "192.0.2.50/24", "ssh-ed25519 "} {
-		assert.True(t, bytes.Contains(drive, []byte(text)), "the config drive lacks %q", text)
-	}
-	assert.False(t, bytes.Contains(drive, []byte("ssh_keys")), "cloud-init would make no host keys")
+	require.NoError(s.t, err)
+
+	return rack.ReadISO(s.t, drive)
 }
 
 func foreignNodes(t *testing.T, s site) {
@@ -204,7 +226,7 @@ func foreignNodes(t *testing.T, s site) {
 	assert.Equal(t, "enroll", s.node("cmp002").State)
 }
 
-// Keystone cannot be had here, so a proxy stands in for it and for an Ironic with no logins.
+// A proxy stands in for an Ironic with TLS, and with a token or no login.
 func logins(t *testing.T, s site) {
 	s.enrol("any", map[string]any{})
 	target, _ := url.Parse(rack.IronicURL)

@@ -23,17 +23,6 @@ const (
 	logoutLimit  = 3 * time.Second
 )
 
-// Device is what a machine boots.
-type Device string
-
-// The devices. Usual is the machine's own order.
-const (
-	Usual Device = "its usual device"
-	PXE   Device = "pxe"
-	Disk  Device = "disk"
-	CD    Device = "cd"
-)
-
 // The power states that last. A BMC may name others on the way between them.
 const (
 	on  = "on"
@@ -44,9 +33,9 @@ const (
 type session interface {
 	power(ctx context.Context) (string, error)
 	setPower(ctx context.Context, state string) error
-	// boot returns the device that was last asked for, and whether the next boot alone will take it.
-	boot(ctx context.Context) (device Device, once bool, err error)
+	boot(ctx context.Context) (override, error)
 	setBoot(ctx context.Context, device Device) error
+	withdraw(ctx context.Context, way withdrawal) error
 	logOut(ctx context.Context)
 }
 
@@ -66,7 +55,7 @@ func New(host scenarios.Host, allowed func() error) (*BMC, error) {
 	b := &BMC{settings: *host.BMC, allowed: allowed}
 	if at.Protocol == "ipmi" {
 		b.logIn = func(ctx context.Context) (session, error) {
-			return logInIPMI(ctx, at, b.settings, host.Firmware == "uefi")
+			return logInIPMI(ctx, at, b.settings, host.Firmware)
 		}
 	} else {
 		b.logIn = func(ctx context.Context) (session, error) { return logInRedfish(ctx, at, b.settings, host.Firmware) }
@@ -96,34 +85,6 @@ func (b *BMC) Power(ctx context.Context, wanted bool) error {
 		read: func(ctx context.Context, s session) (string, error) { return s.power(ctx) },
 		act:  func(ctx context.Context, s session) error { return s.setPower(ctx, state) },
 	})
-}
-
-// NextBoot makes the next boot, and no later one, take the device.
-func (b *BMC) NextBoot(ctx context.Context, device Device) error {
-	return b.converge(ctx, goal{
-		what: "the next boot to be from", wanted: string(device), always: true,
-		read: func(ctx context.Context, s session) (string, error) {
-			found, _, err := s.boot(ctx)
-			return string(found), err
-		},
-		act: func(ctx context.Context, s session) error { return s.setBoot(ctx, device) },
-	})
-}
-
-// Disarm withdraws a one-time boot from PXE or CD that has not happened, as one that a killed run left.
-func (b *BMC) Disarm(ctx context.Context) error {
-	armed := false
-	err := b.persist(ctx, func(ctx context.Context, s session) error {
-		device, once, err := s.boot(ctx)
-		if armed = once && (device == PXE || device == CD); errors.Is(err, errors.ErrUnsupported) {
-			return nil
-		}
-		return err
-	})
-	if err != nil || !armed {
-		return err
-	}
-	return b.NextBoot(ctx, Usual)
 }
 
 // mismatch is an answer that may yet change, and leaves the login usable.

@@ -19,17 +19,14 @@ var privileges = map[string]types.PrivilegeLevel{
 	"operator": types.PrivilegeLevelOperator, "user": types.PrivilegeLevelUser,
 }
 
-var ipmiDevices = map[Device]types.BootDeviceSelector{
-	Usual: types.BootDeviceSelectorNoOverride, PXE: types.BootDeviceSelectorForcePXE,
-	Disk: types.BootDeviceSelectorForceHardDrive, CD: types.BootDeviceSelectorForceCDROM,
-}
-
 type ipmi struct {
-	client *client.Client
-	uefi   bool
+	client   *client.Client
+	firmware string
+	// supermicro is nil until the BMC has been asked for its maker.
+	supermicro *bool
 }
 
-func logInIPMI(ctx context.Context, at scenarios.Endpoint, settings scenarios.BMC, uefi bool) (session, error) {
+func logInIPMI(ctx context.Context, at scenarios.Endpoint, settings scenarios.BMC, firmware string) (session, error) {
 	if len(settings.User) > 16 || len(settings.Password) > 20 {
 		return nil, wait.Final(errors.New("IPMI takes a user of at most 16 bytes and a password of at most 20"))
 	}
@@ -50,7 +47,7 @@ func logInIPMI(ctx context.Context, at scenarios.Endpoint, settings scenarios.BM
 		}
 		c.WithCipherSuiteID(types.CipherSuiteID(suite)).WithMaxPrivilegeLevel(privileges[settings.Privilege])
 		if err = c.Connect(ctx); err == nil {
-			return ipmi{c, uefi}, nil
+			return &ipmi{client: c, firmware: firmware}, nil
 		}
 		// This frees the socket, and waits for no answer.
 		ended, end := context.WithCancel(ctx)
@@ -84,7 +81,7 @@ func explainLogin(err error, settings scenarios.BMC, suites []int) error {
 	}
 }
 
-func (i ipmi) power(ctx context.Context) (string, error) {
+func (i *ipmi) power(ctx context.Context) (string, error) {
 	status, err := i.client.GetChassisStatus(ctx)
 	switch {
 	case err != nil:
@@ -96,7 +93,7 @@ func (i ipmi) power(ctx context.Context) (string, error) {
 	}
 }
 
-func (i ipmi) setPower(ctx context.Context, state string) error {
+func (i *ipmi) setPower(ctx context.Context, state string) error {
 	control := chassis.ChassisControlPowerDown
 	if state == on {
 		control = chassis.ChassisControlPowerUp
@@ -105,24 +102,7 @@ func (i ipmi) setPower(ctx context.Context, state string) error {
 	return explainIPMI("powering "+state, err)
 }
 
-func (i ipmi) boot(ctx context.Context) (Device, bool, error) {
-	var flags types.BootOptionParam_BootFlags
-	if err := i.client.GetSystemBootOptionsParamFor(ctx, &flags); err != nil {
-		return "", false, explainIPMI("reading the boot device", err)
-	}
-	for device, selector := range ipmiDevices {
-		if selector == flags.BootDeviceSelector {
-			return device, flags.BootFlagsValid && !flags.Persist, nil
-		}
-	}
-	return Device(flags.BootDeviceSelector.String()), false, nil
-}
-
-func (i ipmi) setBoot(ctx context.Context, device Device) error {
-	return explainIPMI("setting the boot device", i.client.SetBootDevice(ctx, ipmiDevices[device], types.BIOSBootType(i.uefi), false))
-}
-
-func (i ipmi) logOut(ctx context.Context) { _ = i.client.Close(ctx) } // the BMC drops an idle login itself
+func (i *ipmi) logOut(ctx context.Context) { _ = i.client.Close(ctx) } // the BMC drops an idle login itself
 
 // Completion codes, from table 5-2 of IPMI 2.0.
 const (

@@ -19,10 +19,6 @@ var resetTypes = map[string][]redfish.ResetType{
 	off: {redfish.ForceOffResetType, redfish.PushPowerButtonResetType, redfish.GracefulShutdownResetType},
 }
 
-var redfishDevices = map[Device]redfish.BootSourceOverrideTarget{
-	PXE: redfish.PxeBootSourceOverrideTarget, Disk: redfish.HddBootSourceOverrideTarget, CD: redfish.CdBootSourceOverrideTarget,
-}
-
 // system is a login to one ComputerSystem.
 type system struct {
 	*service
@@ -30,11 +26,11 @@ type system struct {
 }
 
 type systemResource struct {
-	PowerState string
-	Boot       struct {
-		Enabled redfish.BootSourceOverrideEnabled `json:"BootSourceOverrideEnabled"`
-		Target  redfish.BootSourceOverrideTarget  `json:"BootSourceOverrideTarget"`
-	}
+	PowerState          string
+	Manufacturer, Model string
+	Boot                bootProperties
+	Settings            struct{ SettingsObject link } `json:"@Redfish.Settings"`
+
 	Actions struct {
 		Reset struct {
 			Target  string              `json:"target"`
@@ -44,6 +40,13 @@ type systemResource struct {
 	}
 	VirtualMedia link
 	Links        struct{ ManagedBy []link }
+}
+
+// madeBy reports whether the manufacturer's name starts with one of these words, which are in lower case.
+func (r systemResource) madeBy(makers ...string) bool {
+	name := strings.ToLower(r.Manufacturer) + " "
+
+	return slices.ContainsFunc(makers, func(maker string) bool { return strings.HasPrefix(name, maker+" ") })
 }
 
 func logInRedfish(ctx context.Context, at scenarios.Endpoint, settings scenarios.BMC, firmware string) (session, error) {
@@ -118,32 +121,4 @@ func (s *system) allowedResets(actionInfo string) ([]redfish.ResetType, error) {
 		}
 	}
 	return nil, err
-}
-
-func (s *system) boot(context.Context) (Device, bool, error) {
-	resource, err := s.read()
-	boot := resource.Boot
-	switch {
-	case boot.Enabled == redfish.DisabledBootSourceOverrideEnabled || boot.Target == redfish.NoneBootSourceOverrideTarget || boot.Target == "":
-		return Usual, false, err
-	case boot.Enabled != redfish.OnceBootSourceOverrideEnabled:
-		return Device(fmt.Sprintf("%s (%s)", boot.Target, boot.Enabled)), false, err // each later boot would install again
-	}
-	for device, target := range redfishDevices {
-		if target == boot.Target {
-			return device, true, err
-		}
-	}
-	return Device(boot.Target), true, err
-}
-
-func (s *system) setBoot(ctx context.Context, device Device) error {
-	boot := map[string]any{"BootSourceOverrideEnabled": redfish.DisabledBootSourceOverrideEnabled}
-	if device != Usual {
-		boot = map[string]any{"BootSourceOverrideEnabled": redfish.OnceBootSourceOverrideEnabled, "BootSourceOverrideTarget": redfishDevices[device]}
-		if mode := map[string]string{"uefi": "UEFI", "bios": "Legacy"}[s.firmware]; mode != "" {
-			boot["BootSourceOverrideMode"] = mode
-		}
-	}
-	return s.patch(ctx, "setting the boot device", s.path, map[string]any{"Boot": boot})
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -33,7 +34,7 @@ type link struct {
 }
 
 func openService(ctx context.Context, at scenarios.Endpoint, settings scenarios.BMC) (*service, error) {
-	web, err := trust.Client(settings.TLS)
+	web, err := trust.BMCClient(settings.TLS)
 	if err != nil {
 		return nil, wait.Final(err)
 	}
@@ -98,13 +99,48 @@ func (s *service) explain(doing string, err error) error {
 	if len(refusal.ExtendedInfos) > 0 {
 		reason = cmp.Or(refusal.ExtendedInfos[0].Message, reason)
 	}
+
 	code := refusal.HTTPReturnedStatusCode
-	err = fmt.Errorf("%s: %d %s: %.300s", doing, code, http.StatusText(code), strings.TrimSpace(reason))
-	// A machine in the middle of its self-test answers 400 or 409 to what it accepts a moment later.
-	if slices.Contains([]int{http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}, code) {
-		return wait.Final(err)
+	refused := &refusalError{
+		code: code,
+		body: refusal.Error(),
+		text: fmt.Sprintf("%s: %d %s: %.300s", doing, code, http.StatusText(code), strings.TrimSpace(reason)),
 	}
-	return err
+	if refused.isLasting() {
+		return wait.Final(refused)
+	}
+
+	return refused
+}
+
+// refusalError is an answer with an error's status.
+type refusalError struct {
+	code       int
+	body, text string
+}
+
+func (e *refusalError) Error() string { return e.text }
+
+// notYet matches what iLO says during the machine's self-test, and iDRAC while it is busy.
+var notYet = regexp.MustCompile(`UnableToModifyDuringSystemPOST|SYS518|TemporarilyUnavailable`)
+
+// isLasting reports whether the same request would be refused again.
+func (e *refusalError) isLasting() bool {
+	switch e.code {
+	case http.StatusBadRequest:
+		return !notYet.MatchString(e.body)
+	case http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented:
+		return true
+	default:
+		return false
+	}
+}
+
+// refusedWith reports whether err is an answer with one of these statuses.
+func refusedWith(err error, codes ...int) bool {
+	refused, ok := errors.AsType[*refusalError](err)
+
+	return ok && slices.Contains(codes, refused.code)
 }
 
 // get reads a resource, and returns its ETag.
@@ -139,21 +175,37 @@ func (s *service) post(ctx context.Context, doing, path string, body any) error 
 	return s.awaitTask(ctx, doing, response)
 }
 
-// patch sends the resource's current ETag, which some BMCs demand.
+// patch sends the resource's current ETag, which some BMCs demand. Others refuse
+// their own ETag, and take it without its mark of weakness, or not at all.
 func (s *service) patch(ctx context.Context, doing, path string, body any) error {
 	etag, err := s.get(path, &struct{}{})
 	if err != nil {
 		return err
 	}
+
+	forms := slices.Compact([]string{etag, strings.TrimPrefix(etag, "W/"), ""})
+	for _, form := range forms {
+		err = s.patchIfMatch(ctx, doing, path, form, body)
+		if !refusedWith(err, http.StatusPreconditionFailed) {
+			break
+		}
+	}
+
+	return err
+}
+
+func (s *service) patchIfMatch(ctx context.Context, doing, path, etag string, body any) error {
 	headers := map[string]string{}
 	if etag != "" {
 		headers["If-Match"] = etag
 	}
+
 	response, err := s.client.PatchWithHeaders(pathOf(path), body, headers)
 	if err != nil {
 		return s.explain(doing, err)
 	}
 	defer response.Body.Close()
+
 	return s.awaitTask(ctx, doing, response)
 }
 
@@ -175,12 +227,12 @@ func (s *service) awaitTask(ctx context.Context, doing string, accepted *http.Re
 		}
 		defer response.Body.Close()
 		var task struct {
-			TaskState string
-			Messages  []struct{ Message string }
+			TaskState, TaskStatus string
+			Messages              []struct{ Message string }
 		}
 		_ = json.NewDecoder(io.LimitReader(response.Body, largestResource)).Decode(&task) // a monitor need not have a body
 		switch {
-		case slices.Contains([]string{"Exception", "Killed", "Cancelled"}, task.TaskState):
+		case slices.Contains([]string{"Exception", "Killed", "Cancelled"}, task.TaskState), task.TaskStatus == "Critical":
 			reason := task.TaskState
 			for _, message := range task.Messages {
 				reason = message.Message

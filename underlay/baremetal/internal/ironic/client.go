@@ -33,6 +33,8 @@ type Machine struct {
 	host    scenarios.Host
 	api     *gophercloud.ServiceClient
 	allowed func() error
+	// tokenWorked is set once Ironic has accepted the current token of Keystone's.
+	tokenWorked bool
 }
 
 // New returns the host's machine. allowed is asked before each change.
@@ -47,7 +49,7 @@ func New(host scenarios.Host, allowed func() error) (*Machine, error) {
 		Endpoint:       strings.TrimSuffix(strings.TrimRight(settings.URL, "/"), "/v1") + "/v1/",
 		Type:           "baremetal", Microversion: microversion,
 	}
-	if settings.User != "" {
+	if settings.User != "" && settings.Keystone.URL == "" {
 		api.MoreHeaders = map[string]string{"Authorization": "Basic " + base64.StdEncoding.EncodeToString([]byte(settings.User+":"+settings.Password))}
 	}
 	return &Machine{host: host, api: api, allowed: allowed}, nil
@@ -86,10 +88,18 @@ func (m *Machine) persist(ctx context.Context, request func(context.Context) err
 	bounded, cancel := context.WithTimeout(ctx, m.timeout())
 	defer cancel()
 	err := wait.Until(bounded, longestPause, func() error {
+		if err := m.ensureToken(bounded); err != nil {
+			return err
+		}
+
 		err := trust.Explain(request(bounded))
+		if m.dropExpiredToken(err) {
+			return errors.New("it refused the token")
+		}
+
 		refusal, answered := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err)
 		if answered {
-			err = &apiError{refusal.Actual, faultOf(refusal.Body)}
+			err = &apiError{code: refusal.Actual, fault: faultOf(refusal.Body), login: m.host.Ironic}
 		}
 		if err != nil && (!passing(refusal.Actual) || strings.Contains(err.Error(), "already exists")) {
 			return wait.Final(err)
@@ -105,12 +115,13 @@ func (m *Machine) persist(ctx context.Context, request func(context.Context) err
 type apiError struct {
 	code  int
 	fault string
+	login scenarios.Ironic
 }
 
 func (e *apiError) Error() string {
 	switch e.code {
 	case http.StatusUnauthorized:
-		return "it refused the login; check ironic.user and ironic.password, or ironic.token"
+		return refusedLogin(e.login)
 	case http.StatusNotAcceptable:
 		return fmt.Sprintf("expected API version %s or later: %s", microversion, e.fault)
 	default:

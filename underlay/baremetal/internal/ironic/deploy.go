@@ -13,8 +13,11 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2/openstack/baremetal/v1/nodes"
 
+	"github.com/seatrial/seatrial/internal/plain"
 	"github.com/seatrial/seatrial/internal/wait"
 )
+
+const longestWarning = 200
 
 // Deploy returns once Ironic has imaged the machine. configDrive is a disk image, or nil.
 // progress hears of each provision state.
@@ -43,58 +46,95 @@ func (d *deployment) run(ctx context.Context, configDrive []byte) error {
 	if err := d.settle(ctx); err != nil {
 		return err
 	}
+
+	err := d.makeAvailable(ctx)
+	if err == nil {
+		err = d.deploy(ctx, configDrive)
+	}
+
+	// In any other state Ironic may yet get to the cleaning, so the next run restores it.
+	if d.is(nodes.Available, nodes.Active, nodes.DeployFail, nodes.CleanFail) {
+		d.restoreCleaning(ctx)
+	}
+
+	return err
+}
+
+// makeAvailable does without the cleaning that would erase the machine's other disks too.
+func (d *deployment) makeAvailable(ctx context.Context) error {
 	if d.is(nodes.Enroll, nodes.CleanFail, nodes.InspectFail, nodes.AdoptFail) {
 		if err := d.move(ctx, nodes.ProvisionStateOpts{Target: nodes.TargetManage}, nodes.Manageable); err != nil {
 			return err
 		}
 	}
-	if d.is(nodes.Manageable) {
-		if err := d.provide(ctx); err != nil {
-			return err
-		}
+	if !d.is(nodes.Manageable) {
+		return nil
 	}
-	deploy := nodes.ProvisionStateOpts{Target: nodes.TargetRebuild}
+
+	if err := d.suspendCleaning(ctx); err != nil {
+		return err
+	}
+
+	return d.move(ctx, nodes.ProvisionStateOpts{Target: nodes.TargetProvide}, nodes.Available)
+}
+
+func (d *deployment) deploy(ctx context.Context, configDrive []byte) error {
+	// Ironic demands an agent for a ramdisk deploy only while cleaning is on.
+	if d.node.DeployInterface == "ramdisk" {
+		_ = d.suspendCleaning(ctx) // a project's login may not, and the deploy then says what it lacks
+	}
+
+	if err := d.update(ctx, d.node, set("/instance_info", d.instanceInfo())); err != nil {
+		return err
+	}
+
+	// The deploy sets the boot device anew.
+	if err := d.forgetOverride(ctx, d.node); err != nil {
+		return err
+	}
+
+	request := nodes.ProvisionStateOpts{Target: nodes.TargetRebuild}
 	if d.is(nodes.Available) {
-		deploy.Target = nodes.TargetActive
+		request.Target = nodes.TargetActive
 	}
 	if configDrive != nil {
-		deploy.ConfigDrive = packed(configDrive)
+		request.ConfigDrive = packed(configDrive)
 	}
-	if err := d.set(ctx, "/instance_info", d.instanceInfo()); err != nil {
-		return err
-	}
-	return d.move(ctx, deploy, nodes.Active)
+
+	return d.move(ctx, request, nodes.Active)
 }
 
-// provide makes the node available without the cleaning that would erase its other disks too.
-func (d *deployment) provide(ctx context.Context) error {
-	provide, cleans := nodes.ProvisionStateOpts{Target: nodes.TargetProvide}, d.node.AutomatedClean
+// suspendCleaning notes the node's own setting in the same request, so that no crash can lose it.
+func (d *deployment) suspendCleaning(ctx context.Context) error {
+	cleans := d.node.AutomatedClean
 	if cleans != nil && !*cleans {
-		return d.move(ctx, provide, nodes.Available)
+		return nil
 	}
-	if err := d.set(ctx, "/automated_clean", false); err != nil {
-		return err
+
+	note := cleansByDefault
+	if cleans != nil {
+		note = cleansAlways
 	}
-	if err := d.move(ctx, provide, nodes.Available); err != nil {
-		return err
-	}
-	return d.set(ctx, "/automated_clean", cleans)
+
+	return d.update(ctx, d.node, set("/automated_clean", false), set("/extra/"+cleaningNote, note))
 }
 
-// replacement sets a field. gophercloud's own patch drops false and null.
-type replacement struct {
-	path  string
-	value any
-}
+// restoreCleaning only warns of a failure, which spoils no deploy. The note stays for the next run.
+func (d *deployment) restoreCleaning(ctx context.Context) {
+	note, suspended := d.node.Extra[cleaningNote]
+	if !suspended {
+		return
+	}
 
-func (r replacement) ToNodeUpdateMap() (map[string]any, error) {
-	return map[string]any{"op": "add", "path": r.path, "value": r.value}, nil
-}
+	var cleans *bool
+	if note == cleansAlways {
+		cleans = new(true)
+	}
 
-func (d *deployment) set(ctx context.Context, path string, value any) error {
-	return d.change(ctx, func(ctx context.Context) error {
-		return nodes.Update(ctx, d.api, d.node.UUID, nodes.UpdateOpts{replacement{path, value}}).Err
-	})
+	err := d.update(ctx, d.node, set("/automated_clean", cleans), remove("/extra/"+cleaningNote))
+	if err != nil {
+		d.progress("that automated_clean stays off: " + plain.Line(err.Error(), longestWarning))
+	}
 }
 
 func (d *deployment) instanceInfo() map[string]any {

@@ -40,9 +40,20 @@ func (m *Machine) Power(ctx context.Context, on bool) error {
 	if err != nil {
 		return m.blame(err)
 	}
+
+	err = m.awaitPower(ctx, node, target)
+	if err == nil && on {
+		err = m.forgetOverride(ctx, node)
+	}
+
+	return m.blame(err)
+}
+
+func (m *Machine) awaitPower(ctx context.Context, node *nodes.Node, target nodes.TargetPowerState) error {
 	ctx, cancel := context.WithTimeout(ctx, m.timeout())
 	defer cancel()
-	return m.blame(wait.Until(ctx, longestPause, func() error {
+
+	return wait.Until(ctx, longestPause, func() error {
 		switch now, err := m.get(ctx, node.UUID); {
 		case err != nil:
 			return err
@@ -53,22 +64,50 @@ func (m *Machine) Power(ctx context.Context, on bool) error {
 		default:
 			return nil
 		}
-	}))
+	})
 }
 
 // NextBoot makes the next boot, and no later one, take the device.
 func (m *Machine) NextBoot(ctx context.Context, device bmc.Device) error {
-	if device == bmc.Usual {
-		device = bmc.Disk // Ironic has no word for it
-	}
 	node, err := m.enrolled(ctx)
-	if err == nil {
-		err = m.change(ctx, func(ctx context.Context) error {
-			return nodes.SetBootDevice(ctx, m.api, node.UUID, nodes.BootDeviceOpts{BootDevice: string(device)}).Err
-		})
+	if err == nil && device != bmc.Disk {
+		err = m.update(ctx, node, set("/extra/"+overrideNote, string(device)))
 	}
+	if err == nil {
+		err = m.setBootDevice(ctx, node, device)
+	}
+
 	return m.blame(err)
 }
 
-// Disarm does nothing: what a node boots is Ironic's business.
-func (m *Machine) Disarm(context.Context) error { return nil }
+func (m *Machine) setBootDevice(ctx context.Context, node *nodes.Node, device bmc.Device) error {
+	return m.change(ctx, func(ctx context.Context) error {
+		return nodes.SetBootDevice(ctx, m.api, node.UUID, nodes.BootDeviceOpts{BootDevice: string(device)}).Err
+	})
+}
+
+// Disarm withdraws an override of ours that no boot has used. Any other is Ironic's, whose nodes may always boot from the network.
+func (m *Machine) Disarm(ctx context.Context) error {
+	node, err := m.enrolled(ctx)
+	if err != nil || node.Extra[overrideNote] == nil {
+		return m.blame(err)
+	}
+
+	// Ironic has no word for the usual device.
+	if err := m.setBootDevice(ctx, node, bmc.Disk); err != nil {
+		return m.blame(err)
+	}
+
+	return m.blame(m.forgetOverride(ctx, node))
+}
+
+// Withdraw is [Machine.Disarm], since NextBoot notes an override before it asks for one.
+func (m *Machine) Withdraw(ctx context.Context) error { return m.Disarm(ctx) }
+
+func (m *Machine) forgetOverride(ctx context.Context, node *nodes.Node) error {
+	if node.Extra[overrideNote] == nil {
+		return nil
+	}
+
+	return m.update(ctx, node, remove("/extra/"+overrideNote))
+}

@@ -10,17 +10,50 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/seatrial/seatrial/internal/wait"
 	"github.com/seatrial/seatrial/scenarios"
 )
 
-// requestLimit lets a request that got lost be tried again.
-const requestLimit = time.Minute
+const (
+	// requestLimit lets a request that got lost be tried again.
+	requestLimit  = time.Minute
+	mostRedirects = 5
+)
 
 // Client returns a client that accepts the certificates that the settings allow, and stays on one server.
 func Client(settings scenarios.TLS) (*http.Client, error) {
+	config, err := tlsConfig(settings)
+	if err != nil {
+		return nil, err
+	}
+
+	return newClient(&http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config}), nil
+}
+
+// BMCClient is [Client] for a BMC. It passes over the environment's proxy, which
+// leads out of the site, and also speaks to firmware that has only RSA key exchange.
+func BMCClient(settings scenarios.TLS) (*http.Client, error) {
+	config, err := tlsConfig(settings)
+	if err != nil {
+		return nil, err
+	}
+
+	// Go puts the list in its own order, with RSA key exchange last.
+	config.CipherSuites = []uint16{
+		tls.TLS_RSA_WITH_AES_128_GCM_SHA256, tls.TLS_RSA_WITH_AES_256_GCM_SHA384,
+		tls.TLS_RSA_WITH_AES_128_CBC_SHA, tls.TLS_RSA_WITH_AES_256_CBC_SHA, tls.TLS_RSA_WITH_AES_128_CBC_SHA256,
+	}
+	for _, suite := range tls.CipherSuites() {
+		config.CipherSuites = append(config.CipherSuites, suite.ID)
+	}
+
+	return newClient(&http.Transport{TLSClientConfig: config}), nil
+}
+
+func tlsConfig(settings scenarios.TLS) (*tls.Config, error) {
 	config := &tls.Config{InsecureSkipVerify: settings.Insecure || settings.Fingerprint != ""}
 	if settings.CA != "" {
 		pem, err := os.ReadFile(settings.CA)
@@ -43,20 +76,34 @@ func Client(settings scenarios.TLS) (*http.Client, error) {
 			return nil
 		}
 	}
-	return &http.Client{
-		Timeout:   requestLimit,
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, DisableKeepAlives: true},
-		CheckRedirect: func(next *http.Request, before []*http.Request) error {
-			if first := before[0].URL; next.URL.Host != first.Host || next.URL.Scheme != first.Scheme || len(before) > 5 {
-				return wait.Final(fmt.Errorf("it redirects to %s, where no login is sent", next.URL.Redacted()))
-			}
-			return nil
-		},
-	}, nil
+
+	return config, nil
+}
+
+func newClient(transport *http.Transport) *http.Client {
+	transport.DisableKeepAlives = true
+
+	return &http.Client{Timeout: requestLimit, Transport: transport, CheckRedirect: stayOnServer}
+}
+
+func stayOnServer(next *http.Request, before []*http.Request) error {
+	first := before[0].URL
+	leaves := next.URL.Host != first.Host || next.URL.Scheme != first.Scheme
+
+	if leaves || len(before) > mostRedirects {
+		return wait.Final(fmt.Errorf("it redirects to %s, where no login is sent", next.URL.Redacted()))
+	}
+
+	return nil
 }
 
 // Explain makes a refused certificate a final error that says how to accept it.
 func Explain(err error) error {
+	// Only a main package can allow these, and crypto/tls keeps just the text of the error.
+	if err != nil && strings.Contains(err.Error(), "negative serial number") {
+		return wait.Final(fmt.Errorf("%w; set GODEBUG=x509negativeserial=1 to accept it", err))
+	}
+
 	refused, ok := errors.AsType[*tls.CertificateVerificationError](err)
 	if !ok {
 		return err

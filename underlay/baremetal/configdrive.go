@@ -1,0 +1,93 @@
+package baremetal
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/seatrial/seatrial/scenarios"
+	"github.com/seatrial/seatrial/underlay"
+	"github.com/seatrial/seatrial/underlay/baremetal/internal/configdrive"
+	"github.com/seatrial/seatrial/underlay/internal/iso"
+	"github.com/seatrial/seatrial/underlay/internal/seed"
+	"github.com/seatrial/seatrial/underlay/internal/sshkey"
+)
+
+// configDrive returns the disk that cloud-init reads on a machine that Ironic has imaged, or nil.
+func configDrive(site underlay.Site, host scenarios.Host) ([]byte, error) {
+	if host.CloudInit.Off() {
+		return nil, nil
+	}
+
+	files, err := seedFiles(site, host)
+	if err != nil {
+		return nil, err
+	}
+
+	if usesNoCloud(host) {
+		return iso.Image("cidata", files)
+	}
+
+	converted, err := configdrive.FromNoCloud(files)
+	if err != nil {
+		return nil, fmt.Errorf("the config drive: %w", err)
+	}
+
+	return iso.Image(configdrive.Label, converted)
+}
+
+// usesNoCloud leaves config-2, which images for Ironic expect, only where that would lose something.
+func usesNoCloud(host scenarios.Host) bool {
+	if format := host.Ironic.ConfigDrive; format != "" {
+		return format == "nocloud"
+	}
+
+	return host.CloudInit.NetworkConfig != "" || !configdrive.KeepsNames(host.Interfaces)
+}
+
+// seedFiles returns the seed that a VM would get, but with no key of the lab's: the machine outlives it.
+func seedFiles(site underlay.Site, host scenarios.Host) (seed.Files, error) {
+	// Only the links whose addresses the file knows are set up. With none, cloud-init asks the site's DHCP.
+	addressed := false
+	host.Interfaces = slices.Clone(host.Interfaces)
+	for i, link := range host.Interfaces {
+		if link.Address.IsValid() {
+			addressed = true
+		} else {
+			host.Interfaces[i].Network = ""
+		}
+	}
+
+	guest := seed.Guest{Host: host, Networks: site.Networks, Instance: site.Lab + "-" + host.Name}
+	if host.SSH.Key != "" {
+		key, err := authorizedKey(host.SSH)
+		if err != nil {
+			return nil, fmt.Errorf("ssh.key: %w", err)
+		}
+		guest.AuthorizedKeys = []string{key}
+	}
+
+	files, err := seed.New(guest)
+	if !addressed && host.CloudInit.NetworkConfig == "" {
+		delete(files, "network-config")
+	}
+
+	return files, err
+}
+
+func authorizedKey(login scenarios.SSH) (string, error) {
+	text, err := os.ReadFile(login.Key)
+	if err != nil {
+		return "", err
+	}
+
+	key, err := sshkey.Public(text, login.Passphrase)
+	if err != nil {
+		return "", err
+	}
+
+	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key))), nil
+}

@@ -70,7 +70,7 @@ func keysOfScenario(keys []string) bool {
 		if slices.Contains(stepKeys, key) {
 			return hasVersion || hasUnderlay
 		}
-		return hasVersion && hasUnderlay && suggest.Nearest(key, stepKeys) != ""
+		return hasUnderlay && suggest.Nearest(key, stepKeys) != ""
 	})
 }
 

@@ -8,3 +8,10 @@ func AfterEachEvent(options Options, call func(events.Event)) Options {
 
 	return options
 }
+
+// WithoutDiagnostics returns options under which a failure collects nothing, which would take most of a short run's time.
+func WithoutDiagnostics(options Options) Options {
+	options.skipDiagnostics = true
+
+	return options
+}

@@ -35,8 +35,9 @@ type Options struct {
 	// Hurry, if set, ends finally too. The context of Run ends only what comes before it.
 	Hurry context.Context
 
-	// afterAppend is for tests; see the journal.
-	afterAppend func(events.Event)
+	// These are for tests.
+	afterAppend     func(events.Event)
+	skipDiagnostics bool
 }
 
 // Observer hears a run's events, masked, one at a time. Its Recall gets those from before a resume, and Show the new ones.

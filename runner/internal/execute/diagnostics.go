@@ -51,7 +51,7 @@ func (d *diagnosis) atFailure(node *plan.Node, result Outcome) {
 	log := d.executor.Journal
 
 	isFault := result.Status == events.Failed || result.Status == events.Error
-	if !isFault || d.executor.Work.Err() != nil {
+	if !isFault || d.executor.Work.Err() != nil || d.executor.SkipDiagnostics {
 		return
 	}
 

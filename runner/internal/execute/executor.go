@@ -30,6 +30,8 @@ type Config struct {
 	Pause func(context.Context, Failure) Choice
 	// Work ends at an interrupt, but not at the run's deadline. Cleanup is the context of every finally.
 	Work, Cleanup context.Context
+	// SkipDiagnostics is for tests that make thousands of runs fail.
+	SkipDiagnostics bool
 }
 
 // Executor runs the steps of one run.

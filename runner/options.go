@@ -8,7 +8,7 @@ import (
 	"github.com/seatrial/seatrial/internal/events"
 	"github.com/seatrial/seatrial/reports"
 	"github.com/seatrial/seatrial/runner/internal/execute"
-	"github.com/seatrial/seatrial/runner/internal/journal"
+	"github.com/seatrial/seatrial/underlay"
 )
 
 // Options says how a plan is run.
@@ -40,22 +40,42 @@ type Options struct {
 	skipDiagnostics bool
 }
 
-// Observer hears a run's events, masked, one at a time. Its Recall gets those from before a resume, and Show the new ones.
-type Observer = journal.Observer
+// Observer hears a run's events, masked, one at a time.
+type Observer interface {
+	// Recall gets the events from before a resume.
+	Recall(event events.Event)
+	Show(event events.Event)
+}
 
-// Failure is a step that a paused run asks about: its ID, Source, Description and Message,
-// the Hosts that failed, and whether it is Skippable.
-type Failure = execute.Failure
+// Failure is a step that a paused run asks about.
+type Failure struct {
+	ID, Source, Description, Message string
+	// Hosts are those that failed, or else all that the step had.
+	Hosts []*underlay.Host
+	// Skippable is false in verify.
+	Skippable bool
+}
 
 // Choice is what to do about a [Failure].
-type Choice = execute.Choice
+type Choice int
 
 // Retry tries the failed hosts again. Skip goes on, with the step tolerated and the run partial.
 const (
-	Abort = execute.Abort
-	Retry = execute.Retry
-	Skip  = execute.Skip
+	Abort = Choice(execute.Abort)
+	Retry = Choice(execute.Retry)
+	Skip  = Choice(execute.Skip)
 )
+
+// pause returns Pause as the executor calls it.
+func (o Options) pause() func(context.Context, execute.Failure) execute.Choice {
+	if o.Pause == nil {
+		return nil
+	}
+
+	return func(ctx context.Context, failure execute.Failure) execute.Choice {
+		return execute.Choice(o.Pause(ctx, Failure(failure)))
+	}
+}
 
 // Ending is a run's result, and what is left of it.
 type Ending struct {

@@ -6,6 +6,7 @@ package runner
 
 import (
 	"fmt"
+	"net/netip"
 
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/mask"
@@ -22,21 +23,43 @@ type Catalog struct {
 	Drivers map[string]underlay.Driver
 }
 
-// Input is all that decides a plan: its Files, and what the flags of `seatrial run` say of them.
-type Input = plan.Input
+// Input is all that decides a plan. It is stored privately, for resume.
+type Input struct {
+	// Files is one scenario, or step files that run one after another.
+	Files    []string `json:"files"`
+	Underlay string   `json:"underlay,omitempty"`
+	Driver   string   `json:"driver,omitempty"`
+	Vars     []string `json:"vars,omitempty"`
+	VarFiles []string `json:"var_files,omitempty"`
+	// Lab is a lab that is up. Its hosts replace any others, and nothing is created or removed.
+	Lab *underlay.LabState `json:"lab,omitempty"`
+	// Home is the private folder of labs. With it, a run takes subnets that no other lab has, and the user's lab key.
+	Home string `json:"home,omitempty"`
+	// Taken is the subnets that pools must leave alone. Where it is nil, the drivers are asked when the lab is brought up.
+	Taken []netip.Prefix `json:"taken"`
+	// Reserved is further subnets that pools must then leave alone.
+	Reserved []netip.Prefix `json:"-"`
+	// AllowReimage lets the run wipe the machines that its files ask it to.
+	AllowReimage bool `json:"allow_reimage,omitempty"`
+	// Env stands in for environment variables that are not set.
+	Env   map[string]string `json:"env,omitempty"`
+	From  string            `json:"from,omitempty"`
+	Until string            `json:"until,omitempty"`
+	Tags  []string          `json:"tags,omitempty"`
+}
 
 // Purpose is what a plan is made for, which decides what is wrong with it.
-type Purpose = plan.Purpose
+type Purpose int
 
 const (
 	// ToShow opens no local path that a step names.
-	ToShow = plan.ToShow
+	ToShow = Purpose(plan.ToShow)
 	// ToCheck also gives advice.
-	ToCheck = plan.ToCheck
+	ToCheck = Purpose(plan.ToCheck)
 	// ToRun refuses what is sound but cannot run here.
-	ToRun = plan.ToRun
+	ToRun = Purpose(plan.ToRun)
 	// ToBringUp is ToRun for the underlay alone.
-	ToBringUp = plan.ToBringUp
+	ToBringUp = Purpose(plan.ToBringUp)
 )
 
 // Plan is a scenario whose steps are known to the catalog and whose hosts exist. Running it does not change it.
@@ -54,7 +77,7 @@ type Plan struct {
 
 // Prepare loads and plans. It reads files, and contacts nothing. The plan's Problems say whether it is sound.
 func (c Catalog) Prepare(input Input, purpose Purpose) *Plan {
-	planned := plan.Prepare(plan.Catalog(c), input, purpose)
+	planned := plan.Prepare(plan.Catalog(c), plan.Input(input), plan.Purpose(purpose))
 
 	return &Plan{Scenario: planned.Scenario, Problems: planned.Problems, Secrets: planned.Secrets, Unselected: planned.Unselected, planned: planned}
 }

@@ -85,7 +85,7 @@ func (r *run) openPrivate() error {
 func (r *run) newExecutor() {
 	r.executor = execute.New(execute.Config{
 		Dir: r.Dir, Journal: r.journal, Feed: r.feed, Private: r.private, Lab: r.keeper.Lab,
-		Pause: r.Pause, Work: r.work, Cleanup: r.cleanup, SkipDiagnostics: r.skipDiagnostics,
+		Pause: r.pause(), Work: r.work, Cleanup: r.cleanup, SkipDiagnostics: r.skipDiagnostics,
 	}, r.plan)
 }
 

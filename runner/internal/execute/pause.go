@@ -8,13 +8,11 @@ import (
 	"github.com/seatrial/seatrial/underlay"
 )
 
-// Failure is a step that a paused run asks about.
+// Failure is a step that a paused run asks about. The façade's, which has the same fields, documents them.
 type Failure struct {
 	ID, Source, Description, Message string
-	// Hosts are those that failed, or else all that the step had.
-	Hosts []*underlay.Host
-	// Skippable is false in verify.
-	Skippable bool
+	Hosts                            []*underlay.Host
+	Skippable                        bool
 }
 
 // Choice is what to do about a [Failure].

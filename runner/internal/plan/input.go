@@ -11,29 +11,22 @@ import (
 	"github.com/seatrial/seatrial/underlay"
 )
 
-// Input is all that decides a plan. It is stored privately, for resume.
+// Input is all that decides a plan. The façade's, which has the same fields, documents them.
 type Input struct {
-	// Files is one scenario, or step files that run one after another.
-	Files    []string `json:"files"`
-	Underlay string   `json:"underlay,omitempty"`
-	Driver   string   `json:"driver,omitempty"`
-	Vars     []string `json:"vars,omitempty"`
-	VarFiles []string `json:"var_files,omitempty"`
-	// Lab is a lab that is up. Its hosts replace any others, and nothing is created or removed.
-	Lab *underlay.LabState `json:"lab,omitempty"`
-	// Home is the private folder of labs. With it, a run takes subnets that no other lab has, and the user's lab key.
-	Home string `json:"home,omitempty"`
-	// Taken is the subnets that pools must leave alone. Where it is nil, the drivers are asked when the lab is brought up.
-	Taken []netip.Prefix `json:"taken"`
-	// Reserved is further subnets that pools must then leave alone.
-	Reserved []netip.Prefix `json:"-"`
-	// AllowReimage lets the run wipe the machines that its files ask it to.
-	AllowReimage bool `json:"allow_reimage,omitempty"`
-	// Env stands in for environment variables that are not set.
-	Env   map[string]string `json:"env,omitempty"`
-	From  string            `json:"from,omitempty"`
-	Until string            `json:"until,omitempty"`
-	Tags  []string          `json:"tags,omitempty"`
+	Files        []string           `json:"files"`
+	Underlay     string             `json:"underlay,omitempty"`
+	Driver       string             `json:"driver,omitempty"`
+	Vars         []string           `json:"vars,omitempty"`
+	VarFiles     []string           `json:"var_files,omitempty"`
+	Lab          *underlay.LabState `json:"lab,omitempty"`
+	Home         string             `json:"home,omitempty"`
+	Taken        []netip.Prefix     `json:"taken"`
+	Reserved     []netip.Prefix     `json:"-"`
+	AllowReimage bool               `json:"allow_reimage,omitempty"`
+	Env          map[string]string  `json:"env,omitempty"`
+	From         string             `json:"from,omitempty"`
+	Until        string             `json:"until,omitempty"`
+	Tags         []string           `json:"tags,omitempty"`
 }
 
 func (i Input) borrowedUnderlay() *scenarios.Underlay {

@@ -19,6 +19,7 @@ import (
 	"github.com/seatrial/seatrial/steps/files"
 	"github.com/seatrial/seatrial/steps/inventory"
 	"github.com/seatrial/seatrial/steps/machine"
+	"github.com/seatrial/seatrial/steps/output"
 	"github.com/seatrial/seatrial/steps/shell"
 	"github.com/seatrial/seatrial/underlay"
 	"github.com/seatrial/seatrial/underlay/local"
@@ -28,6 +29,8 @@ import (
 type world struct {
 	t   require.TestingT
 	dir string
+	// hosts is the driver "mortal".
+	hosts *mortal
 
 	mu sync.Mutex
 	// calls counts each probe's tries, by "name@host"; order has them as they came.
@@ -68,7 +71,7 @@ func (p *probe) Run(_ context.Context, env *steps.Env) error {
 }
 
 func newWorld(t require.TestingT, dir, scenario string) *world {
-	w := &world{t: t, dir: dir, calls: map[string]int{}}
+	w := &world{t: t, dir: dir, hosts: newMortal(), calls: map[string]int{}}
 	w.write("s.yaml", scenario)
 	return w
 }
@@ -82,14 +85,15 @@ func (w *world) write(name, text string) {
 func (w *world) catalog() runner.Catalog {
 	kind := steps.Kind{Key: "probe", New: func() steps.Action { return &probe{world: w} }}
 	return runner.Catalog{
-		Kinds:   slices.Concat([]steps.Kind{kind}, shell.Kinds(), machine.Kinds(), files.Kinds(), inventory.Kinds()),
-		Drivers: map[string]underlay.Driver{"local": local.New(), "folders": folders{local.New(), local.New().(underlay.Creator)}},
+		Kinds:   slices.Concat([]steps.Kind{kind}, shell.Kinds(), machine.Kinds(), files.Kinds(), inventory.Kinds(), output.Kinds()),
+		Drivers: map[string]underlay.Driver{"local": local.New(), "mortal": w.hosts, "folders": folders{local.New(), local.New().(underlay.Creator)}},
 	}
 }
 
 func (w *world) options(options runner.Options) runner.Options {
 	options.Dir, options.Home = w.path(cmp.Or(options.Dir, "out")), w.path("home")
-	return options
+
+	return runner.WithoutDiagnostics(options)
 }
 
 func (w *world) run(input runner.Input, options runner.Options) *reports.Result {
@@ -100,7 +104,11 @@ func (w *world) run(input runner.Input, options runner.Options) *reports.Result 
 }
 
 func (w *world) resume(force bool) (*reports.Result, error) {
-	ending, err := w.catalog().Resume(context.Background(), w.options(runner.Options{}), force)
+	return w.resumeWith(runner.Options{}, force)
+}
+
+func (w *world) resumeWith(options runner.Options, force bool) (*reports.Result, error) {
+	ending, err := w.catalog().Resume(context.Background(), w.options(options), force)
 	if ending == nil {
 		return nil, err
 	}
@@ -112,7 +120,7 @@ func (w *world) crashInto(dir string) *world {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	require.NoError(w.t, os.CopyFS(dir, os.DirFS(w.dir)))
-	return &world{t: w.t, dir: dir, calls: maps.Clone(w.calls)}
+	return &world{t: w.t, dir: dir, hosts: w.hosts, calls: maps.Clone(w.calls)}
 }
 
 // statuses returns "id=status" for each action.

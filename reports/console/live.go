@@ -80,7 +80,7 @@ func (c *Console) progress(width int) []string {
 				continue
 			}
 			if busy++; busy <= liveHosts {
-				lines = append(lines, "    "+plain.Line(strings.TrimPrefix(host+": "+doing(step, unit), ": "), width-4))
+				lines = append(lines, "    "+cutMiddle(strings.TrimPrefix(host+": "+doing(step, unit), ": "), width-4))
 			}
 		}
 		if busy > liveHosts {
@@ -88,6 +88,21 @@ func (c *Console) progress(width int) []string {
 		}
 	}
 	return lines
+}
+
+// cutMiddle keeps the end of a line, which is where a check gives its reason.
+func cutMiddle(text string, width int) string {
+	const longest = 4 << 10
+
+	letters := []rune(plain.Line(text, longest))
+	if len(letters) <= width {
+		return string(letters)
+	}
+
+	start := max(width/3, 0)
+	end := max(width-start-1, 0)
+
+	return string(letters[:start]) + "…" + string(letters[len(letters)-end:])
 }
 
 // advance keeps a live line for slow work, or prints it now and then.

@@ -14,7 +14,10 @@ import (
 	"sync"
 
 	"github.com/seatrial/seatrial/internal/filename"
+	"github.com/seatrial/seatrial/internal/hostpipe"
 	"github.com/seatrial/seatrial/internal/sh"
+	"github.com/seatrial/seatrial/internal/tail"
+	"github.com/seatrial/seatrial/internal/wait"
 	"github.com/seatrial/seatrial/steps"
 	"github.com/seatrial/seatrial/underlay"
 )
@@ -38,7 +41,7 @@ file they all go straight in ` + "`local_path`" + `. A rehearsal puts them in th
 
 Files keep their modes, and each appears under its name only when it is whole.
 Nothing is written outside ` + "`local_path`" + `. After a dropped link the download starts
-over without spending a try. The host needs ` + "`tar` and `find`" + `; busybox has both.`,
+over without spending a try. The host needs ` + "`tar` and `find`, and with `sudo`\nalso `mktemp` and `mkfifo`" + `; busybox has them all.`,
 	Example: `- download: {remote_path: /var/log/contrail, remote_filename: "*.log", local_path: logs, sudo: true}
   hosts: all
 - download: {remote_path: /etc/kubernetes/admin.conf, local_path: ., per_host: false, sudo: true}
@@ -77,34 +80,69 @@ func (d *download) Run(ctx context.Context, env *steps.Env) error {
 	if d.RemotePath == "" || d.LocalPath == "" {
 		return errors.New("remote_path or local_path is empty")
 	}
-	host, sudo := env.Hosts[0], needsSudo(d.Sudo, env.Hosts[0])
+
+	host := env.Hosts[0]
+
+	fetch := d.fetch
+	if needsSudo(d.Sudo, host) {
+		fetch = d.fetchAsRoot
+	}
+
 	var box *inbox
+
 	err := persist(ctx, env, func() error {
 		box = d.newInbox(env)
 		defer box.close()
-		if !sudo {
-			code, err := receive(ctx, host, d.script(false), box)
-			return warnIfPartly(env, code, err)
-		}
-		return withScratch(ctx, host, func(file string) error {
-			code, readErr := asRoot(ctx, env, "exec >"+file+"\n"+d.script(true), d.PTY)
-			if readErr != nil && code == 0 {
-				return readErr
-			}
-			// What root could read is still fetched, but its end must not pass for a file's end.
-			readErr = warnIfPartly(env, code, readErr)
-			_, err := receive(ctx, host, fmt.Sprintf("cat %s && %t", file, readErr == nil), box)
-			return cmp.Or(readErr, err)
-		})
+
+		return fetch(ctx, env, box)
 	})
 	if err == nil && box.tally.files == 0 {
 		err = errors.New("there is nothing to fetch: no file matches " + cmp.Or(d.RemoteFilename, "*"))
 	}
-	if err = outOfTime(ctx, err, "fetching, after "+box.tally.String()); err != nil {
+
+	err = outOfTime(ctx, err, "fetching, after "+box.tally.String())
+	if err != nil {
 		return fmt.Errorf("download from %s:%s: %w", host.Name, d.RemotePath, err)
 	}
+
 	fmt.Fprintf(env.Log, "fetched %s into %s\n", box.tally, filepath.Join(box.dir, box.subfolder))
+
 	return nil
+}
+
+func (d *download) fetch(ctx context.Context, env *steps.Env, box *inbox) error {
+	process, err := env.Hosts[0].Open(ctx, d.script(false))
+	if err != nil {
+		return err
+	}
+	defer process.Close()
+
+	_ = process.CloseWrite()
+	code, err := receive(process, box)
+
+	return warnIfPartly(env, code, err)
+}
+
+// fetchAsRoot stores what root could read also where it then failed.
+func (d *download) fetchAsRoot(ctx context.Context, env *steps.Env, box *inbox) error {
+	run := func(ctx context.Context, redirect string) error {
+		code, err := asRoot(ctx, env, redirect+d.script(true), d.PTY, tail.New(longestReport))
+		return warnIfPartly(env, code, err)
+	}
+
+	read := func(process hostpipe.Process) error {
+		_, err := receive(process, box)
+		return err
+	}
+
+	runErr, readErr := hostpipe.Drain(ctx, env.Hosts[0].Open, run, read)
+
+	readErr = markDropped(readErr)
+	if isDropped(readErr) && !wait.IsFinal(runErr) {
+		return readErr // the script has failed only since its pipe went with the link
+	}
+
+	return cmp.Or(runErr, readErr)
 }
 
 func (d *download) script(sudo bool) string {
@@ -140,18 +178,14 @@ func warnIfPartly(env *steps.Env, code int, err error) error {
 }
 
 // receive stores what a script prints in fetch.sh's form.
-func receive(ctx context.Context, host *underlay.Host, script string, box *inbox) (code int, err error) {
-	process, err := host.Open(ctx, script)
-	if err != nil {
-		return 0, err
-	}
-	defer process.Close()
-	_ = process.CloseWrite()
+func receive(process underlay.Process, box *inbox) (code int, err error) {
 	output := &scriptOutput{process: process}
 	err = box.read(bufio.NewReaderSize(output, bufferSize))
+
 	if output.ended && output.err != nil {
 		return output.code, output.err
 	}
+
 	return 0, err
 }
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/seatrial/seatrial/internal/sh"
+	"github.com/seatrial/seatrial/internal/hostpipe"
 	"github.com/seatrial/seatrial/internal/tail"
 	"github.com/seatrial/seatrial/internal/wait"
 	"github.com/seatrial/seatrial/steps"
@@ -21,6 +21,8 @@ const (
 	defaultReconnectTimeout = 15 * time.Minute
 	mostDrops               = 50
 	bufferSize              = 256 << 10
+	// longestReport is how much of a script's messages is kept.
+	longestReport = 2 << 10
 )
 
 // droppedError is a link that was lost under a transfer, unlike one that never came up.
@@ -69,88 +71,73 @@ func finish(process underlay.Process) (code int, err error) {
 	return code, err
 }
 
-// holdScratch keeps a private folder until its input ends, as it also does with the link.
-const holdScratch = `for place in /var/tmp /tmp "$PWD"; do
-	dir=$(mktemp -d "$place/seatrial-transfer.XXXXXXXX" 2>/dev/null) && break
-done
-[ -d "$dir" ] || { echo "cannot make a temporary folder in /var/tmp, /tmp or the home folder" >&2; exit 1; }
-trap 'rm -rf "$dir"' EXIT
-trap 'exit 1' HUP INT PIPE TERM
-: >"$dir/archive" && echo "$dir" || exit
-read -r line
-exit 0`
-
-// withScratch gives use a file of the login's, as a shell word. It carries the
-// data to or from a command under sudo, whose input is not ours to use.
-func withScratch(ctx context.Context, host *underlay.Host, use func(file string) error) error {
-	holder, err := host.Open(ctx, holdScratch)
-	if err != nil {
-		return err
-	}
-	defer holder.Close()
-	dir, readErr := bufio.NewReader(holder).ReadString('\n')
-	if readErr == nil {
-		err = use(sh.Quote(strings.TrimSuffix(dir, "\n") + "/archive"))
-	}
-	_ = holder.CloseWrite()
-	_, _ = io.Copy(io.Discard, holder)
-	_, holdErr := finish(holder)
-	if readErr != nil || err != nil && !wait.IsFinal(err) && isDropped(holdErr) {
-		return cmp.Or(holdErr, readErr) // the file went with the link
-	}
-	return err
-}
-
-// asRoot runs a script with sudo, and fails as [finish] does.
-func asRoot(ctx context.Context, env *steps.Env, script string, pty bool) (code int, err error) {
-	said := tail.New(1 << 10)
+// asRoot runs a script with sudo, and fails as [finish] does. Its output goes to said.
+func asRoot(ctx context.Context, env *steps.Env, script string, pty bool, said *tail.Buffer) (code int, err error) {
 	code, err = env.Query(ctx, env.Hosts[0], underlay.Command{Script: script, Shell: "/bin/sh", Sudo: true, PTY: pty, Stdout: said})
 	if err == nil && code != 0 {
 		err = errors.New(cmp.Or(strings.TrimSpace(said.String()), fmt.Sprintf("exit code %d", code)))
 	}
+
 	return code, err
 }
 
-// needsSudo spares root the copy that sudo costs.
+// markDropped makes a pipe that lost its link a reason to start over.
+func markDropped(err error) error {
+	if hostpipe.Failed(err) && underlay.IsUnreachable(err) {
+		return droppedError{err}
+	}
+
+	return err
+}
+
+// needsSudo spares root the pipe that sudo costs.
 func needsSudo(asked bool, host *underlay.Host) bool {
 	return asked && (host.SSH.User != "root" || host.DriverTraits().Local)
 }
 
-// send streams a parcel into a script.
-func send(ctx context.Context, host *underlay.Host, script string, p *parcel) error {
+// send streams an archive into a script, whose output goes to said.
+func send(ctx context.Context, host *underlay.Host, script string, input io.Reader, said io.Writer) error {
 	process, err := host.Open(ctx, script)
 	if err != nil {
 		return err
 	}
 	defer process.Close()
-	packed := make(chan error, 1)
+
 	go func() {
-		link := &linkWriter{to: process}
-		buffered := bufio.NewWriterSize(link, bufferSize)
-		err := p.writeTo(buffered)
+		_, _ = io.Copy(process, input) // the script or the link has ended, and tells why
+		_ = process.CloseWrite()
+	}()
+
+	_, _ = io.Copy(said, process)
+	_, err = finish(process)
+
+	return err
+}
+
+// withArchive lets use read an archive while it is written. A local file that
+// cannot be read ends it early, and is then the error.
+func withArchive(files *archive, use func(io.Reader) error) error {
+	reader, writer := io.Pipe()
+	written := make(chan error, 1)
+
+	go func() {
+		buffered := bufio.NewWriterSize(writer, bufferSize)
+
+		err := files.writeTo(buffered)
 		if err == nil {
 			err = buffered.Flush()
 		}
-		if link.failed {
-			err = nil // the script or the link has ended, and tells why
-		}
-		_ = process.CloseWrite()
-		packed <- err
+
+		_ = writer.Close()
+		written <- err
 	}()
-	_, _ = io.Copy(io.Discard, process)
-	_, err = finish(process)
-	_ = process.Close()
-	return cmp.Or(<-packed, err)
-}
 
-// linkWriter tells a failed write from a failed read of a local file.
-type linkWriter struct {
-	to     io.Writer
-	failed bool
-}
+	err := use(reader)
+	_ = reader.Close()
 
-func (w *linkWriter) Write(p []byte) (int, error) {
-	n, err := w.to.Write(p)
-	w.failed = w.failed || err != nil
-	return n, err
+	if writeErr := <-written; writeErr != nil && !errors.Is(writeErr, io.ErrClosedPipe) {
+		return writeErr
+	}
+
+	return err
 }

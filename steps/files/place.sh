@@ -1,5 +1,5 @@
-# Unpacks the archive on standard input into the folder $dest. Given: $dest, $id
-# and $owner, and $name if the archive is one file that may take $dest as its name.
+# Unpacks the archive on standard input into the folder $dest. Given: $dest, $id,
+# $owner and $mode, and $name if the archive is one file that may take $dest as its name.
 # It must do so if $unnamed is true.
 #
 # Nothing is put in place until the archive's last entry, "complete", has come.
@@ -9,6 +9,7 @@ fail() {
 	echo "$*" >&2
 	exit 1
 }
+warn() { printf 'warning: %s\n' "$*"; }
 
 rename=
 if $unnamed && [ -d "$dest" ]; then
@@ -20,25 +21,97 @@ fi
 command -v tar >/dev/null || fail "tar is not installed"
 mkdir -p "$dest" && cd "$dest" || exit
 
-# An earlier try may still hang on a stalled link. Without its stage it places nothing.
-rm -rf ".seatrial-$id".*
-stage=$PWD/.seatrial-$id.$$
+stage=
 near=
-trap 'rm -rf "$stage" ${near:+"$near"}' EXIT
+trap 'rm -rf ${stage:+"$stage"} ${near:+"$near"}' EXIT
 trap 'exit 1' HUP INT PIPE TERM
-mkdir -m 700 "$stage" 2>/dev/null || [ -w . ] || fail "cannot write in $PWD: permission denied, or a read-only disk"
-[ -d "$stage" ] || mkdir -m 700 "$stage" || exit
+
+# make_stage FOLDER. An earlier try may still hang on a stalled link. Without its stage it places nothing.
+make_stage() {
+	rm -rf "$1/.seatrial-$id".*
+	mkdir -m 700 "$1/.seatrial-$id.$$" && stage=$1/.seatrial-$id.$$
+}
+
+# One file can be written in a folder that takes no new names, such as those of /proc/sys.
+in_place=false
+lone=${rename:-$name}
+if make_stage "${PWD%/}" 2>/dev/null; then
+	:
+elif [ -n "$lone" ] && [ -f "./$lone" ] && [ -w "./$lone" ]; then
+	in_place=true
+	make_stage /var/tmp 2>/dev/null || make_stage /tmp || exit
+elif [ -w . ]; then
+	make_stage "${PWD%/}" || exit
+else
+	fail "cannot write in $PWD: permission denied, or a read-only disk"
+fi
 
 (cd "$stage" && TAR_OPTIONS= exec tar -xmopf -) || exit
 [ -e "$stage/complete" ] || fail "the archive was cut short"
 if [ -n "$rename" ] && [ "$rename" != "$name" ]; then
 	mv "$stage/files/$name" "$stage/files/$rename" || exit
 fi
-[ -z "$owner" ] || chown -hR -- "$owner" "$stage/files" || exit
+if [ -n "$owner" ]; then
+	chown -hR -- "$owner" "$stage/files" || exit
+	# chown drops the set-id bits.
+	[ -z "$mode" ] || find "$stage/files" -type f -exec chmod "$mode" {} + || exit
+fi
+
+# describe FILE prints its mode in octal, its user and its group.
+describe() { stat -L -c '%a %u %g' "$1" 2>/dev/null || stat -L -f '%Mp%Lp %u %g' "$1"; }
+
+# inherit_file NEW OLD gives a file the owner and the privacy of the one that it replaces.
+inherit_file() {
+	set -- "$1" "$2" $(describe "$1") $(describe "$2")
+	[ $# = 8 ] || fail "cannot find the mode and owner of $2"
+
+	bits=$((0$3))
+	if [ -z "$mode" ] && $unnamed; then
+		bits=$((0$6 & 0777))
+	elif [ -z "$mode" ]; then
+		[ $((0$6 & 040)) != 0 ] || bits=$((bits & ~060))
+		[ $((0$6 & 04)) != 0 ] || bits=$((bits & ~06))
+	fi
+
+	if [ -z "$owner" ] && [ "$4:$5" != "$7:$8" ] && ! chown "$7:$8" "$1" 2>/dev/null; then
+		chgrp "$8" "$1" 2>/dev/null
+		warn "$2 belonged to $7:$8, which only sudo could have kept"
+	fi
+	chmod "$(printf %o $bits)" "$1" || exit
+}
+
+# inherit FROM TO looks at each replaced file only in a folder that has any with something to keep.
+self=$(id -u) group=$(id -g)
+inherit() {
+	$unnamed || [ -n "$(find "$2/" -mindepth 1 -maxdepth 1 ! -type d \
+		\( -type l -o ! -user "$self" -o ! -group "$group" -o ! -perm -044 \) 2>&1)" ] || return 0
+
+	for entry in "$1"/* "$1"/.[!.]* "$1"/..?*; do
+		[ -f "$entry" ] && [ ! -L "$entry" ] || continue
+		target=$2/${entry##*/}
+		[ ! -L "$target" ] || warn "$target was a link, and is now a file"
+		[ ! -f "$target" ] || inherit_file "$entry" "$target"
+	done
+}
+
+# overwrite FROM TO writes the files that are left in one folder into those of another, or fails.
+overwrite() {
+	for entry in "$1"/* "$1"/.[!.]* "$1"/..?*; do
+		[ -e "$entry" ] || [ -L "$entry" ] || continue
+		target=$2/${entry##*/}
+		[ -f "$entry" ] && [ ! -L "$entry" ] && [ -f "$target" ] && [ -w "$target" ] || exit 1
+
+		[ -z "$owner" ] || chown -- "$owner" "$target" || exit
+		[ -z "$mode" ] || chmod "$mode" "$target" || exit
+		cat "$entry" >"$target" && rm -f "$entry" || exit
+		warn "$target cannot be replaced by a rename, and was written in place"
+	done
+}
 
 # move FROM TO moves all that is in one folder into another, with few processes.
+# A file that is a mount point cannot be renamed over.
 move() {
-	find "$1" -mindepth 1 -maxdepth 1 -exec sh -c 'exec mv -f "$@" "$0"' "$2/" {} + || exit
+	find "$1" -mindepth 1 -maxdepth 1 -exec sh -c 'exec mv -f "$@" "$0"' "$2/" {} + || overwrite "$1" "$2"
 }
 
 # merge FROM TO descends into the folders that both have, and moves the rest whole.
@@ -56,6 +129,7 @@ merge() {
 			fail "expected a file at $target, found a folder or a device"
 		fi
 	done
+	inherit "$1" "$2"
 	if [ "$1" = "$stage/files" ]; then
 		move "$1" "$2"
 	elif ! rmdir "$1" 2>/dev/null; then
@@ -68,4 +142,8 @@ merge() {
 	fi
 }
 
-merge "$stage/files" "${PWD%/}"
+if $in_place; then
+	overwrite "$stage/files" "${PWD%/}"
+else
+	merge "$stage/files" "${PWD%/}"
+fi

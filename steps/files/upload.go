@@ -7,13 +7,16 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"io"
 	"path"
 	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/captured"
+	"github.com/seatrial/seatrial/internal/hostpipe"
 	"github.com/seatrial/seatrial/internal/sh"
+	"github.com/seatrial/seatrial/internal/tail"
 	"github.com/seatrial/seatrial/steps"
 	"github.com/seatrial/seatrial/underlay"
 )
@@ -36,8 +39,14 @@ Nothing to send is a failure. Missing folders are made, and files keep their mod
 No file is replaced until all have arrived, and then each is replaced whole, by a
 rename. After a dropped link the upload starts over without spending a try.
 
-The host needs ` + "`tar` and `find`" + `; busybox has both. With ` + "`sudo`" + `, the files pass through
-a private folder in ` + "`/var/tmp`" + `. In a tcp-qa step file, a ` + "`local_path`" + ` with no final slash
+A file that is replaced keeps its owner, and stays closed to a group or to others who
+could not read it. With ` + "`content`" + ` it keeps its whole mode. ` + "`owner` and `mode`" + ` override that.
+A file that cannot be renamed over, such as a mount point or one in a folder that is
+closed to the login, is written in place. A warning names such a file, one whose owner
+could not be kept, and a link that a file has replaced.
+
+The host needs ` + "`tar`, `find` and `stat`, and with `sudo` also `mktemp` and `mkfifo`" + `; busybox
+has them all. Only the destination's disk needs room. In a tcp-qa step file, a ` + "`local_path`" + ` with no final slash
 goes under its own name if ` + "`remote_path`" + ` is already a folder.`,
 	Example: `- upload: {local_path: manifests, remote_path: /etc/kubernetes/manifests, sudo: true}
   hosts: "role:control"
@@ -59,8 +68,8 @@ type upload struct {
 	LocalFilename string  `yaml:"local_filename" doc:"A glob for the names of files in local_path, at any depth. With a slash it matches the path from there."`
 	Content       *string `yaml:"content" as:"value" doc:"The file's text, in place of local_path."`
 	RemotePath    string  `yaml:"remote_path" required:"true" doc:"Where the files go. A relative path starts at the home folder."`
-	Mode          string  `yaml:"mode" doc:"The mode of every file, in octal. Default: its own; for content, 0644."`
-	Owner         string  `yaml:"owner" doc:"The owner of what is made, as user or user:group. Default: the login, or root with sudo."`
+	Mode          string  `yaml:"mode" doc:"The mode of every file, in octal. Default: its own; for content, that of the file it replaces, or 0644."`
+	Owner         string  `yaml:"owner" doc:"The owner of what is made, as user or user:group. Default: that of the file it replaces, or else the login, or root with sudo."`
 	Sudo          bool    `yaml:"sudo" doc:"Write as root."`
 	PTY           bool    `yaml:"pty" doc:"Give sudo a terminal, where it demands one."`
 
@@ -122,38 +131,69 @@ func (u *upload) Run(ctx context.Context, env *steps.Env) error {
 	if u.RemotePath == "" {
 		return errors.New("remote_path is empty")
 	}
-	p, err := u.pack(env.Warn)
+
+	files, err := u.pack(env.Warn)
 	if err != nil {
 		return err
 	}
-	dest, err := u.destination(ctx, env, p)
+
+	dest, err := u.destination(ctx, env, files)
 	if err != nil {
 		return err
 	}
-	host, sudo := env.Hosts[0], needsSudo(u.Sudo, env.Hosts[0])
-	script := fmt.Sprintf("dest=%s name=%s unnamed=%t owner=%s id=%s\n%s",
-		remoteWord(dest, sudo), sh.Quote(p.loneName), u.Content != nil, sh.Quote(u.Owner), rand.Text()[:12], placeScript)
+
+	script := u.script(env.Hosts[0], dest, files)
+
 	err = persist(ctx, env, func() error {
-		if !sudo {
-			return send(ctx, host, script, p)
-		}
-		return withScratch(ctx, host, func(file string) error {
-			if err := send(ctx, host, "exec cat >"+file, p); err != nil {
-				return err
-			}
-			_, err := asRoot(ctx, env, "exec <"+file+"\n"+script, u.PTY)
-			return err
-		})
+		return withArchive(files, func(input io.Reader) error { return u.place(ctx, env, script, input) })
 	})
-	if err = outOfTime(ctx, err, "sending "+p.tally.String()); err != nil {
-		return fmt.Errorf("upload to %s:%s: %w", host.Name, dest, err)
+
+	err = outOfTime(ctx, err, "sending "+files.tally.String())
+	if err != nil {
+		return fmt.Errorf("upload to %s:%s: %w", env.Hosts[0].Name, dest, err)
 	}
-	fmt.Fprintf(env.Log, "sent %s to %s\n", p.tally, u.RemotePath)
+
+	fmt.Fprintf(env.Log, "sent %s to %s\n", files.tally, u.RemotePath)
+
 	return nil
 }
 
+// script returns place.sh with its variables.
+func (u *upload) script(host *underlay.Host, dest string, files *archive) string {
+	mode := ""
+	if files.mode >= 0 {
+		mode = strconv.FormatInt(files.mode, 8)
+	}
+
+	return fmt.Sprintf("dest=%s name=%s unnamed=%t owner=%s mode=%s id=%s\n%s",
+		remoteWord(dest, needsSudo(u.Sudo, host)), sh.Quote(files.loneName), u.Content != nil, sh.Quote(u.Owner), mode, rand.Text()[:12], placeScript)
+}
+
+// place makes one try at running the script on the archive, and passes its warnings on.
+func (u *upload) place(ctx context.Context, env *steps.Env, script string, input io.Reader) (err error) {
+	host := env.Hosts[0]
+	said := tail.New(longestReport)
+
+	if needsSudo(u.Sudo, host) {
+		err = hostpipe.Feed(ctx, host.Open, input, func(ctx context.Context, redirect string) error {
+			_, err := asRoot(ctx, env, redirect+script, u.PTY, said)
+			return err
+		})
+	} else {
+		err = send(ctx, host, script, input, said)
+	}
+
+	for line := range strings.Lines(said.String()) {
+		if warning, ok := strings.CutPrefix(line, "warning: "); ok {
+			env.Warn(fmt.Sprintf("on %s, %s", host.Name, strings.TrimSpace(warning)))
+		}
+	}
+
+	return markDropped(err)
+}
+
 // destination returns the path that the script gets as $dest.
-func (u *upload) destination(ctx context.Context, env *steps.Env, p *parcel) (string, error) {
+func (u *upload) destination(ctx context.Context, env *steps.Env, p *archive) (string, error) {
 	named := p.loneName == "" && u.LocalFilename == "" && !strings.HasSuffix(u.LocalPath, "/")
 	if !u.lenient || !named {
 		return u.RemotePath, nil

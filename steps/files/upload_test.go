@@ -2,6 +2,7 @@ package files
 
 import (
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -116,7 +117,9 @@ func TestAFileThatCannotBeReadPlacesNothing(t *testing.T) {
 	p, err := (&upload{LocalPath: from}).pack(b.Warn)
 	require.NoError(t, err)
 	require.NoError(t, os.Remove(from+"/b"))
-	err = send(t.Context(), b.Hosts[0], "dest=./to unnamed=false name= owner= id=x\n"+placeScript, p)
+	err = withArchive(p, func(input io.Reader) error {
+		return send(t.Context(), b.Hosts[0], "dest=./to unnamed=false name= owner= mode= id=x\n"+placeScript, input, io.Discard)
+	})
 	assert.ErrorIs(t, err, fs.ErrNotExist)
 	assert.Empty(t, survey(t, b.home+"/to"))
 }

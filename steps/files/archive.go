@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// parcel is what an upload sends. It holds names, and reads the files each time that it is written.
-type parcel struct {
+// archive is what an upload sends. It holds names, and reads the files each time that it is written.
+type archive struct {
 	items []item
 	// loneName is set for one file that may take remote_path as its name.
 	loneName string
@@ -33,12 +33,12 @@ type item struct {
 	text string
 }
 
-func (u *upload) pack(warn func(string)) (*parcel, error) {
+func (u *upload) pack(warn func(string)) (*archive, error) {
 	mode, err := u.mode()
 	if err != nil {
 		return nil, err
 	}
-	p := &parcel{mode: mode}
+	p := &archive{mode: mode}
 	if u.Content != nil {
 		p.loneName = "content"
 		p.items = []item{{name: p.loneName, mode: 0o644, text: *u.Content}}
@@ -66,7 +66,7 @@ func (u *upload) pack(warn func(string)) (*parcel, error) {
 	return p, err
 }
 
-func (p *parcel) addFile(name, local string, info fs.FileInfo) {
+func (p *archive) addFile(name, local string, info fs.FileInfo) {
 	p.items = append(p.items, item{name: name, local: local, mode: info.Mode()})
 	p.tally.add(info.Size())
 }
@@ -86,7 +86,7 @@ func walk(dir string, visit func(name, local string, entry fs.DirEntry, err erro
 	})
 }
 
-func (p *parcel) addFolder(dir string, warn func(string)) error {
+func (p *archive) addFolder(dir string, warn func(string)) error {
 	return walk(dir, func(name, local string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
@@ -110,7 +110,7 @@ func (p *parcel) addFolder(dir string, warn func(string)) error {
 	})
 }
 
-func (p *parcel) addMatches(dir, glob string, warn func(string)) error {
+func (p *archive) addMatches(dir, glob string, warn func(string)) error {
 	// A shell and find write [!a] where Go has [^a].
 	glob = strings.ReplaceAll(strings.TrimPrefix(glob, "./"), "[!", "[^")
 	listed := map[string]bool{".": true}
@@ -145,21 +145,21 @@ func (p *parcel) addMatches(dir, glob string, warn func(string)) error {
 }
 
 // writeTo writes the archive that place.sh expects.
-func (p *parcel) writeTo(w io.Writer) error {
-	archive := tar.NewWriter(w)
-	if err := archive.WriteHeader(header(tar.TypeDir, "files/", 0o700)); err != nil {
+func (p *archive) writeTo(w io.Writer) error {
+	writer := tar.NewWriter(w)
+	if err := writer.WriteHeader(header(tar.TypeDir, "files/", 0o700)); err != nil {
 		return err
 	}
 	buffer := make([]byte, bufferSize)
 	for _, next := range p.items {
-		if err := p.writeItem(archive, next, buffer); err != nil {
+		if err := p.writeItem(writer, next, buffer); err != nil {
 			return err
 		}
 	}
-	if err := archive.WriteHeader(header(tar.TypeReg, "complete", 0o600)); err != nil {
+	if err := writer.WriteHeader(header(tar.TypeReg, "complete", 0o600)); err != nil {
 		return err
 	}
-	return archive.Close()
+	return writer.Close()
 }
 
 // header is in GNU's format, which has long names of any bytes and which every tar reads.
@@ -167,16 +167,16 @@ func header(kind byte, name string, mode int64) *tar.Header {
 	return &tar.Header{Typeflag: kind, Name: name, Mode: mode, ModTime: time.Now(), Format: tar.FormatGNU}
 }
 
-func (p *parcel) writeItem(archive *tar.Writer, it item, buffer []byte) error {
+func (p *archive) writeItem(writer *tar.Writer, it item, buffer []byte) error {
 	h := header(tar.TypeReg, "files/"+it.name, int64(it.mode.Perm()))
 	switch {
 	case it.mode.IsDir():
 		// A folder that its owner cannot write could be neither moved nor uploaded to again.
 		h.Typeflag, h.Name, h.Mode = tar.TypeDir, h.Name+"/", h.Mode|0o700
-		return archive.WriteHeader(h)
+		return writer.WriteHeader(h)
 	case it.mode&fs.ModeSymlink != 0:
 		h.Typeflag, h.Linkname = tar.TypeSymlink, it.text
-		return archive.WriteHeader(h)
+		return writer.WriteHeader(h)
 	case p.mode >= 0:
 		h.Mode = p.mode
 	}
@@ -194,10 +194,10 @@ func (p *parcel) writeItem(archive *tar.Writer, it item, buffer []byte) error {
 		}
 		content, h.Size = file, info.Size()
 	}
-	if err := archive.WriteHeader(h); err != nil {
+	if err := writer.WriteHeader(h); err != nil {
 		return err
 	}
-	n, err := io.CopyBuffer(archive, io.LimitReader(content, h.Size), buffer)
+	n, err := io.CopyBuffer(writer, io.LimitReader(content, h.Size), buffer)
 	if err == nil && n < h.Size {
 		err = fmt.Errorf("%s shrank while it was read", it.local)
 	}

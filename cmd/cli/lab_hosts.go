@@ -4,16 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/seatrial/seatrial/internal/mask"
-	"github.com/seatrial/seatrial/reports/console"
 	"github.com/seatrial/seatrial/runner"
 	"github.com/seatrial/seatrial/scenarios"
 	"github.com/seatrial/seatrial/underlay"
@@ -71,60 +68,6 @@ func labSSHCommand(catalog runner.Catalog) *cobra.Command {
 			})
 		},
 	}
-}
-
-func labExecCommand(catalog runner.Catalog) *cobra.Command {
-	return &cobra.Command{
-		Use:   "exec LAB HOSTS -- COMMAND...",
-		Short: "Run a command on the hosts that a selector matches",
-		Long: `Run a command on the hosts that a selector matches. Its words are joined into
-one script, as ssh does. With several hosts, each line starts with the host's name.
-The exit code is 1 if the command fails on any host.`,
-		Args: takes(3, -1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return withHosts(catalog, args[0], args[1], func(ctx context.Context, lab *underlay.Lab, hosts []*underlay.Host, secrets *mask.Set) error {
-				if err := lab.Rival(ctx); err != nil {
-					return err
-				}
-				if on := slices.DeleteFunc(slices.Clone(hosts), (*underlay.Host).Off); len(on) > 0 {
-					hosts = on
-				}
-				screen := console.New(cmd.OutOrStdout(), "")
-				defer screen.Close()
-				var failures []error
-				for _, err := range onEach(hosts, func(host *underlay.Host) error {
-					if len(hosts) == 1 {
-						return execOn(ctx, host, args[2:], secrets, cmd.OutOrStdout(), cmd.ErrOrStderr())
-					}
-					stdout, stderr := screen.Stream(host.Name), screen.Stream(host.Name)
-					return errors.Join(execOn(ctx, host, args[2:], secrets, stdout, stderr), stdout.Close(), stderr.Close())
-				}) {
-					if err != nil {
-						fmt.Fprintln(cmd.ErrOrStderr(), "seatrial:", secrets.String(err.Error()))
-						failures = append(failures, err)
-					}
-				}
-				if slices.ContainsFunc(failures, func(err error) bool { return !underlay.IsUnreachable(err) }) {
-					return exitFailed
-				} else if len(failures) > 0 {
-					return exitLab
-				}
-				return nil
-			})
-		},
-	}
-}
-
-func execOn(ctx context.Context, host *underlay.Host, words []string, secrets *mask.Set, stdout, stderr io.Writer) error {
-	maskedOut, maskedErr := secrets.Writer(stdout), secrets.Writer(stderr)
-	code, err := host.Run(ctx, "", underlay.Command{
-		Script: strings.Join(words, " "), Stdout: maskedOut, Stderr: maskedErr,
-		Env: map[string]string{"SEATRIAL_HOST": host.Name, "SEATRIAL_ADDRESS": host.Reachable()},
-	})
-	if err == nil && code != 0 {
-		err = fmt.Errorf("%s: exit code %d", host.Name, code)
-	}
-	return errors.Join(err, maskedOut.Flush(), maskedErr.Flush())
 }
 
 func labPowerCommand(catalog runner.Catalog) *cobra.Command {

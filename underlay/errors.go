@@ -19,9 +19,17 @@ var (
 	ErrRebooted = remote.ErrRebooted
 )
 
-// UnreachableError means that the lab failed and not the work on it. Its
-// fields are the name of the Host, and the cause in Err, which it wraps.
-type UnreachableError = remote.UnreachableError
+// UnreachableError means that the lab failed and not the work on it.
+type UnreachableError struct {
+	Host string
+	Err  error
+}
+
+func (e *UnreachableError) Error() string {
+	return fmt.Sprintf("cannot reach %s: %v", e.Host, e.Err)
+}
+
+func (e *UnreachableError) Unwrap() error { return e.Err }
 
 // MachineError means that what controls a host has failed, such as its BMC. That too is the lab's failure.
 type MachineError struct {

@@ -43,6 +43,8 @@ func (l *Lab) newHost(site Site, spec scenarios.Host, off bool) (*Host, error) {
 	h.remote = &remote.Host{
 		Name: spec.Name, Transport: remoteTransport{h.transport}, Pacer: l.pacer, Off: h.Off,
 		Password: spec.SSH.Password, ConnectTimeout: spec.SSH.ConnectTimeout, ReconnectTimeout: spec.SSH.ReconnectTimeout,
+		Unreachable:   func(cause error) error { return &UnreachableError{Host: spec.Name, Err: cause} },
+		IsUnreachable: IsUnreachable,
 	}
 	h.spool = remote.NewSpool(h.remote, l.ledger)
 

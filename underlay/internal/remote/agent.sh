@@ -178,6 +178,16 @@ st_short() {
 }
 st_written() { read -r st_word st_size </proc/self/fdinfo/6; }
 
+# st_blocks FILE SIZE SKIP prints a file from a block on. tail writes 8 KiB at a
+# time, and sshd then sends packets as small.
+st_blocks() {
+	if command -v dd >/dev/null; then
+		dd "if=$1" "bs=$2" "skip=$3"
+	else
+		tail -c "+$(($2 * $3 + 1))" "$1"
+	fi
+}
+
 # st_look JOB prints the state. It reads the file again after testing the
 # wrapper, so that a wrapper that is dead and left no exit code was killed.
 st_look() {

@@ -33,6 +33,9 @@ type Host struct {
 	Pacer     *Pacer
 	// Off reports whether the machine was powered off on purpose.
 	Off func() bool
+	// Unreachable makes the error for a host that does not answer, and IsUnreachable knows it again.
+	Unreachable   func(cause error) error
+	IsUnreachable func(error) bool
 	// Password is for sudo, and may be empty.
 	Password string
 	// Zero timeouts mean the defaults.
@@ -64,7 +67,7 @@ func (h *Host) StartAfresh() {
 	h.setUnresponsive(false)
 }
 
-// Reach returns an [UnreachableError] unless the host answers. A host that did
+// Reach fails as unreachable unless the host answers. A host that did
 // not answer the last time gets only a few seconds.
 func (h *Host) Reach(ctx context.Context) error {
 	if a := h.takeIdle(); a != nil {
@@ -119,7 +122,7 @@ func (h *Host) AwaitBoot(ctx context.Context, bootID string) error {
 		}
 
 		if err != nil {
-			return &UnreachableError{h.Name, errors.New(err.Error())} // so that it is not final
+			return h.Unreachable(errors.New(err.Error())) // so that it is not final
 		}
 		defer h.release(a)
 
@@ -132,14 +135,14 @@ func (h *Host) AwaitBoot(ctx context.Context, bootID string) error {
 }
 
 // KeepTrying backs off until try succeeds or the connect timeout has passed.
-// It makes the last error an [UnreachableError].
+// It gives the last error to Unreachable.
 func (h *Host) KeepTrying(ctx context.Context, try func(context.Context) error) error {
 	return h.keepTryingFor(ctx, h.connectTimeout(), try)
 }
 
 func (h *Host) keepTryingFor(ctx context.Context, patience time.Duration, try func(context.Context) error) error {
 	if h.Off() {
-		return &UnreachableError{h.Name, errors.New("it is powered off")}
+		return h.Unreachable(errors.New("it is powered off"))
 	}
 
 	endTurn := h.Pacer.awaitTurn(ctx)
@@ -154,7 +157,7 @@ func (h *Host) keepTryingFor(ctx context.Context, patience time.Duration, try fu
 	}
 
 	if ctx.Err() != nil {
-		return &UnreachableError{h.Name, err}
+		return h.Unreachable(err)
 	}
 
 	h.setUnresponsive(true)
@@ -163,7 +166,7 @@ func (h *Host) keepTryingFor(ctx context.Context, patience time.Duration, try fu
 		err = fmt.Errorf("%w (tried for %s)", err, patience)
 	}
 
-	return &UnreachableError{h.Name, err}
+	return h.Unreachable(err)
 }
 
 func (h *Host) setUnresponsive(unresponsive bool) {

@@ -97,7 +97,7 @@ func (h *Host) query(ctx context.Context, request string) (answer, error) {
 		}
 
 		if ctx.Err() != nil {
-			return answer{}, &UnreachableError{h.Name, err}
+			return answer{}, h.Unreachable(err)
 		}
 	}
 }

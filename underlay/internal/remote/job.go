@@ -238,7 +238,7 @@ func (j *job) place(ctx context.Context) (*agent, error) {
 		}
 
 		if ctx.Err() != nil || drops == maxFailuresInARow {
-			return nil, &UnreachableError{j.Host, err}
+			return nil, j.host.Unreachable(err)
 		}
 	}
 }

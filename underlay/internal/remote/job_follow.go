@@ -142,7 +142,7 @@ func (j *job) look(ctx context.Context, a *agent) (jobState, error) {
 
 	for i, s := range j.streams {
 		if !s.ended {
-			request += fmt.Sprintf("%stail -c +%d %s.%d", a.endOfPart(), s.offset+1, sh.Quote(j.path()), i+1)
+			request += a.endOfPart() + s.requestRest(fmt.Sprintf("%s.%d", j.path(), i+1))
 			parts = append(parts, s)
 		}
 	}

@@ -53,7 +53,7 @@ func (j *job) abort(ctx context.Context, cause error) error {
 	}
 
 	expired := ctx.Err() != nil
-	if isUnreachable(cause) {
+	if j.host.IsUnreachable(cause) {
 		if !expired {
 			return j.abandon(cause)
 		}

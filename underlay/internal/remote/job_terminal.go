@@ -58,7 +58,7 @@ func (j *job) prepareTerminal(ctx context.Context) (string, error) {
 
 		if err != nil {
 			j.ended = true
-			return "", &UnreachableError{j.Host, err}
+			return "", j.host.Unreachable(err)
 		}
 
 		if j.refusal == "" {

@@ -60,9 +60,11 @@ func (o *Orphans) End(ctx context.Context, host *Host, remove bool) error {
 		return fmt.Errorf("ending what an earlier run left on %s: %w", host.Name, err)
 	}
 
-	if remove {
-		_, err = spool.Remove(ctx)
+	if !remove {
+		return nil
 	}
+
+	_, err = spool.Remove(ctx)
 
 	return err
 }

@@ -20,7 +20,6 @@ package remote
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 )
 
@@ -54,23 +53,6 @@ var (
 	// ErrRebooted means that a command ended with its host's boot.
 	ErrRebooted = errors.New("rebooted under the command")
 )
-
-// UnreachableError means that the lab failed and not the work on it.
-type UnreachableError struct {
-	Host string
-	Err  error
-}
-
-func (e *UnreachableError) Error() string {
-	return fmt.Sprintf("cannot reach %s: %v", e.Host, e.Err)
-}
-
-func (e *UnreachableError) Unwrap() error { return e.Err }
-
-func isUnreachable(err error) bool {
-	_, ok := errors.AsType[*UnreachableError](err)
-	return ok
-}
 
 // closeWith closes a process when ctx ends, unless the returned function was called first.
 func closeWith(ctx context.Context, process Process) (stop func() bool) {

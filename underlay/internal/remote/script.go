@@ -44,9 +44,9 @@ func (s *shell) Read(p []byte) (int, error) { return s.output.Read(p) }
 
 // Open is [StartScript] with the host's patience. The process is closed when
 // ctx ends. Its Wait fails with the end of the error output if the exit code is
-// not 0, and with an [UnreachableError] if the link dropped.
+// not 0, and as unreachable if the link dropped.
 func (h *Host) Open(ctx context.Context, script string) (Process, error) {
-	opened := &openScript{host: h.Name, stderr: tail.New(longestComplaint)}
+	opened := &openScript{host: h, stderr: tail.New(longestComplaint)}
 
 	err := h.KeepTrying(ctx, func(ctx context.Context) (err error) {
 		opened.Process, err = StartScript(ctx, h.Transport, script, opened.stderr)
@@ -63,7 +63,7 @@ func (h *Host) Open(ctx context.Context, script string) (Process, error) {
 
 type openScript struct {
 	Process
-	host         string
+	host         *Host
 	stderr       *tail.Buffer
 	stopWatching func() bool
 }
@@ -71,11 +71,11 @@ type openScript struct {
 func (o *openScript) Wait() (int, error) {
 	code, err := o.Process.Wait()
 	if err != nil {
-		return 0, &UnreachableError{o.host, err}
+		return 0, o.host.Unreachable(err)
 	}
 
 	if code != 0 {
-		return code, fmt.Errorf("exit code %d on %s: %s", code, o.host, strings.TrimSpace(o.stderr.String()))
+		return code, fmt.Errorf("exit code %d on %s: %s", code, o.host.Name, strings.TrimSpace(o.stderr.String()))
 	}
 
 	return 0, nil

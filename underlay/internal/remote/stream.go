@@ -3,13 +3,22 @@ package remote
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"strconv"
 	"sync/atomic"
+
+	"github.com/seatrial/seatrial/internal/sh"
 )
 
-// What a daemon writes after its command's end is not waited for beyond this.
-const maxTrailingBytes = 1 << 20
+const (
+	// What a daemon writes after its command's end is not waited for beyond this.
+	maxTrailingBytes = 1 << 20
+	// Much output is fetched in blocks of this size.
+	fetchBlock = 128 << 10
+	// This much may always be fetched a second time, to start at a block.
+	cheapRepeat = 4 << 10
+)
 
 var errTrailing = errors.New("the output goes on after its end")
 
@@ -60,6 +69,8 @@ type stream struct {
 	endMark []byte
 	// offset counts what was read of the file.
 	offset int64
+	// lastRequested is the offset at the last request, and repeated is how much of the coming bytes was read before.
+	lastRequested, repeated int64
 	// held may be the start of the end mark's line.
 	held     []byte
 	trailing int
@@ -70,14 +81,39 @@ type stream struct {
 	failed error
 }
 
+// requestRest returns the request that prints what is still to be read of the
+// file. Blocks are faster, but repeat some bytes, which a trickle is not worth.
+func (s *stream) requestRest(file string) string {
+	lastFetched := s.offset - s.lastRequested
+	s.lastRequested = s.offset
+	s.repeated = s.offset % fetchBlock
+
+	if s.repeated <= max(lastFetched, cheapRepeat) {
+		return fmt.Sprintf("st_blocks %s %d %d", sh.Quote(file), fetchBlock, s.offset/fetchBlock)
+	}
+
+	s.repeated = 0
+
+	return fmt.Sprintf("tail -c +%d %s", s.offset+1, sh.Quote(file))
+}
+
+// Write takes the reply to the last requestRest.
 func (s *stream) Write(p []byte) (int, error) {
+	skipped := min(s.repeated, int64(len(p)))
+	s.repeated -= skipped
+
+	return len(p), s.take(p[skipped:])
+}
+
+// take takes the next bytes of the file.
+func (s *stream) take(p []byte) error {
 	if s.ended {
 		s.trailing += len(p)
 		if s.trailing > maxTrailingBytes {
-			return 0, errTrailing
+			return errTrailing
 		}
 
-		return len(p), nil
+		return nil
 	}
 
 	s.offset += int64(len(p))
@@ -98,12 +134,12 @@ func (s *stream) Write(p []byte) (int, error) {
 	}
 
 	if s.failed != nil {
-		return 0, s.failed
+		return s.failed
 	}
 
 	s.takeEnd(data[end:])
 
-	return len(p), s.failed
+	return s.failed
 }
 
 // takeEnd reads the exit code from the end mark's line, or holds as much of that line as has come.
@@ -121,6 +157,6 @@ func (s *stream) takeEnd(data []byte) {
 // writeHead takes the start of the file, part of which may have been read already.
 func (s *stream) writeHead(head []byte) {
 	if int64(len(head)) > s.offset {
-		_, _ = s.Write(head[s.offset:]) // kept in failed
+		_ = s.take(head[s.offset:]) // kept in failed
 	}
 }

@@ -20,7 +20,10 @@ func TestGateOnRealGroups(t *testing.T) {
 	}{
 		"tolerate accepts a group that was cut short": {cutShort, tolerate, 0, "gate: passed"},
 		"a waiver does not":                           {cutShort, waiver, 1, "1 step did not run, which no waiver covers: step 1.2 (Next)"},
-		"nor batches that were never reached": {
+		"a check that when switched off is listed": {
+			"verify: [{cmd: 'true'}, {description: Off, cmd: 'false', when: test -e nothing}]", "", 0, "step verify.2 (Off) checked nothing",
+		},
+		"no waiver covers batches that were never reached": {
 			"verify: [{rolling: {hosts: all}, steps: [{description: Flaky, cmd: 'false', hosts: n1}]}]", waiver, 1, "did not run on all of its hosts",
 		},
 	} {

@@ -37,6 +37,7 @@ func TestEveryFileOfAFolderIsRunOrNamed(t *testing.T) {
 		"plain.yml":     good + "steps: [{include: part.yaml}]\n",
 		"capital.YAML":  good,
 		"indented.yaml": "  " + strings.ReplaceAll(good, "\n", "\n  "),
+		"tabs.yaml":     "\t" + strings.ReplaceAll(good, "\n", "\n\t"),
 		"flow.yaml":     `{"version": 1, "underlay": {"driver": "local", "hosts": ["a"]}, "verify": [{"cmd": "true", "hosts": "a"}]}`,
 		"template.yaml": `{% include "base.j2" %}`,
 		"misspelt.yaml": strings.Replace(good, "verify", "verfy", 1),

@@ -22,9 +22,9 @@ var (
 	stepKeys = []string{"steps", "verify"}
 
 	stepsInFirstColumn = regexp.MustCompile(`(?m)^["']?(steps|verify)["']? *:`)
-	// keyInFirstColumn finds keys where Jinja keeps the text from being YAML.
-	keyInFirstColumn = regexp.MustCompile(`(?m)^["']?(\w+)["']? *:`)
-	stepsAnywhere    = regexp.MustCompile(`(?m)(^|[{,])\s*["']?(steps|verify|Feature)["']?\s*:`)
+	// indentedKey finds keys where Jinja or a slip keeps the text from being YAML.
+	indentedKey   = regexp.MustCompile(`(?m)^([ \t]*)["']?(\w+)["']? *:`)
+	stepsAnywhere = regexp.MustCompile(`(?m)(^|[{,])\s*["']?(steps|verify|Feature)["']?\s*:`)
 )
 
 // isScenario reports whether a YAML file is meant to be run, however it is laid out and even if it is unsound.
@@ -54,8 +54,12 @@ func topKeys(text string) []string {
 		return keys
 	}
 
-	for _, match := range keyInFirstColumn.FindAllStringSubmatch(text, -1) {
-		keys = append(keys, match[1])
+	// The top is as deep as the first key.
+	matches := indentedKey.FindAllStringSubmatch(text[:min(len(text), largestOther)], -1)
+	for _, match := range matches {
+		if match[1] == matches[0][1] {
+			keys = append(keys, match[2])
+		}
 	}
 
 	return keys

@@ -10,12 +10,15 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// The parser recurses, so a larger script is not read.
-const largestScript = 256 << 10
+// The parser and the walks recurse, so a larger script is not read, nor one whose tree is deeper.
+const (
+	largestScript = 64 << 10
+	deepestTree   = 300
+)
 
 var errTooLarge = errors.New("the script is too large to read")
 
-// Parses returns nil if the script is bash or POSIX sh, or is too large to read (256 KiB).
+// Parses returns nil if the script is bash or POSIX sh, or is too large to read (64 KiB).
 // The error starts with the line and column in the script.
 func Parses(script string) error {
 	_, err := parse(script)
@@ -85,8 +88,8 @@ func parse(script string) (*syntax.File, error) {
 	}
 
 	file, bashErr := parseAs(syntax.LangBash, script)
-	if bashErr == nil {
-		return file, nil
+	if bashErr == nil || errors.Is(bashErr, errTooLarge) {
+		return file, bashErr
 	}
 
 	file, err := parseAs(syntax.LangPOSIX, script)
@@ -98,5 +101,31 @@ func parse(script string) (*syntax.File, error) {
 }
 
 func parseAs(language syntax.LangVariant, script string) (*syntax.File, error) {
-	return syntax.NewParser(syntax.Variant(language)).Parse(strings.NewReader(script), "")
+	file, err := syntax.NewParser(syntax.Variant(language)).Parse(strings.NewReader(script), "")
+	if err == nil && isTooDeep(file) {
+		return nil, errTooLarge
+	}
+
+	return file, err
+}
+
+func isTooDeep(file *syntax.File) bool {
+	depth := 0
+	tooDeep := false
+
+	// Walk passes nil as it leaves a node that it has entered.
+	syntax.Walk(file, func(node syntax.Node) bool {
+		switch {
+		case node == nil:
+			depth--
+		case depth == deepestTree:
+			tooDeep = true
+			return false
+		default:
+			depth++
+		}
+		return true
+	})
+
+	return tooDeep
 }

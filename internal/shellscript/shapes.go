@@ -29,7 +29,13 @@ func isTest(statement *syntax.Stmt) bool {
 	case "grep", "egrep", "fgrep":
 		return command.hasFlag("q", "--quiet", "--silent") || isSilenced(statement)
 	case "systemctl":
-		return slices.Contains(command.args, "is-active") && (command.hasFlag("q", "--quiet") || isSilenced(statement))
+		return slices.Contains(command.args, "is-active")
+	case "nc":
+		return command.hasFlag("z")
+	case "curl":
+		return command.hasFlag("f", "--fail") && (isSilenced(statement) || slices.Contains(command.args, "/dev/null"))
+	case "diff", "getent", "id", "ls", "mountpoint", "pgrep", "pidof", "ping", "stat", "which":
+		return isSilenced(statement)
 	}
 
 	return false

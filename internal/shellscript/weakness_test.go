@@ -56,16 +56,19 @@ func TestScriptsThatCannotFail(t *testing.T) {
 
 func TestScriptsThatThrowAnAnswerAway(t *testing.T) {
 	for script, why := range map[string]string{
-		"test -e /a\ntest -e /b":                      "line 1 of the script, the answer of the test is thrown away",
-		"probe | grep -q ok; probe":                   "thrown away",
-		"grep ok log >/dev/null; rm log":              "thrown away",
-		"for f in a b; do [ -e $f ]; done; probe":     "thrown away",
-		"set -e; ! grep -q bad log; probe":            "after !",
-		"set -e; [[ -e a ]] && [[ -e b ]]; probe":     "before &&",
-		"set -e; cmp a b | tee log; probe":            "in a pipeline",
-		"for h in a b; do probe $h; done":             "only the last round",
-		"ls | while read f; do probe; done; echo; :":  cannotFail,
-		"while read h; do probe $h; done </etc/hosts": "only the last round",
+		"test -e /a\ntest -e /b":                       "line 1 of the script, the answer of the test is thrown away",
+		"systemctl is-active a; systemctl is-active b": "thrown away",
+		"ping -c1 a >/dev/null 2>&1; probe":            "thrown away",
+		"curl -fso /dev/null http://a; probe":          "thrown away",
+		"probe | grep -q ok; probe":                    "thrown away",
+		"grep ok log >/dev/null; rm log":               "thrown away",
+		"for f in a b; do [ -e $f ]; done; probe":      "thrown away",
+		"set -e; ! grep -q bad log; probe":             "after !",
+		"set -e; [[ -e a ]] && [[ -e b ]]; probe":      "before &&",
+		"set -e; cmp a b | tee log; probe":             "in a pipeline",
+		"for h in a b; do probe $h; done":              "only the last round",
+		"ls | while read f; do probe; done; echo; :":   cannotFail,
+		"while read h; do probe $h; done </etc/hosts":  "only the last round",
 	} {
 		assert.Contains(t, shellscript.Weakness(script, ""), why, script)
 	}
@@ -74,7 +77,7 @@ func TestScriptsThatThrowAnAnswerAway(t *testing.T) {
 func TestSoundScriptsDrawNoWarning(t *testing.T) {
 	for _, script := range []string{
 		"true", "sleep 5", "probe", "cat /x", "probe | grep ok", "! probe | grep bad", "probe && echo ok", "X=$(probe)",
-		"cd /srv; probe", "echo x >/mnt/probe", "echo >/dev/tcp/a/80", `: "${X:?}"; echo`, "probe; exit", "exec probe; echo",
+		"cd /srv; probe", "ls 2>/dev/null; curl -fO http://a; probe", "echo x >/mnt/probe", "echo >/dev/tcp/a/80", `: "${X:?}"; echo`, "probe; exit", "exec probe; echo",
 		"set -e\ntest -e /x\necho checked", "set -o errexit; probe; echo", "set -euo pipefail; probe | tee log",
 		"set -e; [ -e x ] && rm x; probe", "set -e; test -e a || test -e b; probe", "set -e; for h in a b; do test -e $h; done; echo",
 		"probe || exit 1; echo", "probe || { echo bad; exit 1; }", "probe || exit; echo", "probe; rc=$?; echo; exit $rc",
@@ -88,6 +91,16 @@ func TestSoundScriptsDrawNoWarning(t *testing.T) {
 	} {
 		assert.Empty(t, shellscript.Weakness(script, ""), script)
 	}
+}
+
+func TestOnlyAScriptThatIsTooDeepIsNotJudged(t *testing.T) {
+	nested := func(depth int) string {
+		return strings.Repeat("( ", depth) + "probe; echo" + strings.Repeat(" )", depth)
+	}
+
+	assert.Contains(t, shellscript.Weakness(strings.Repeat(nested(20)+"\n", 100), ""), cannotFail)
+	assert.Empty(t, shellscript.Weakness(nested(1000), ""))
+	assert.NoError(t, shellscript.Parses(nested(1000)))
 }
 
 func TestTheStepsShellCounts(t *testing.T) {

@@ -132,6 +132,10 @@ func (r *run) open(ctx context.Context, planned *plan.Plan) (err error) {
 		return err
 	}
 
+	if r.Dir == "" {
+		return errors.New("expected the run's folder in Dir, found none")
+	}
+
 	r.private = private.New()
 	r.private.Keep = r.Keep
 	r.private.Borrowed = planned.Input.Lab != nil

@@ -46,7 +46,7 @@ func (s *Step) begin(event Event) {
 	s.Excused = event.Excused
 
 	for host, excuse := range event.Excused {
-		s.skip(Event{Host: host, Excuse: excuse})
+		s.skip(Event{Host: host, Excuse: excuse, Message: "it is " + string(excuse)})
 	}
 }
 

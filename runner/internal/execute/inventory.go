@@ -41,7 +41,11 @@ func (a *attempt) amend(hosts []scenarios.Host, forget []string) error {
 
 	executor.indexHosts()
 
-	if err := executor.Private.Update(func(run *private.Run) { run.Amendments = append(run.Amendments, change) }); err != nil {
+	err = executor.Private.Update(func(run *private.Run) {
+		run.Amendments = append(run.Amendments, change)
+		run.Input = next.Anchored() // the includes may have read more variables
+	})
+	if err != nil {
 		return err
 	}
 

@@ -59,6 +59,11 @@ func (p *planner) action(node *Node, step scenarios.Step, from inherited) {
 
 	p.checkHosts(node, step)
 	p.noteValues(node)
+
+	if cluster := p.plan.Scenario.Kubernetes; review.usesCluster {
+		// Other hosts may mean another cluster.
+		p.resolve(node, cluster.Hosts, cluster.Source)
+	}
 }
 
 // findKind sets the node's kind, and returns the key of the step that names it.

@@ -28,6 +28,7 @@ type review struct {
 	hosts []int
 	// ownHosts is set where the step itself names its hosts.
 	lenient, ownHosts, judgedByNext bool
+	usesCluster                     bool
 }
 
 // at returns the line of the key, or of the nearest thing around it.
@@ -91,6 +92,8 @@ func (r *review) DefaultHosts(selector scenarios.Selector) {
 func (r *review) NeedCluster() {
 	scenario := r.plan.Scenario
 	if scenario.Kubernetes != nil {
+		r.usesCluster = true
+
 		return
 	}
 

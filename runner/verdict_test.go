@@ -99,6 +99,15 @@ func TestABrokenConditionFailsACheckAndWarnsElsewhere(t *testing.T) {
 	}
 }
 
+func TestAGroupsFinallyDoesNotTurnABrokenConditionIntoANo(t *testing.T) {
+	w := newWorld(t, t.TempDir(), mortals+`verify:
+  - {when: no-such-command, hosts: a, retry: {count: 2, delay: 0}, steps: [{probe: check}], finally: [{probe: tidy}]}
+`)
+
+	assert.Equal(t, events.Failed, w.run(runner.Input{}, runner.Options{}).Status)
+	assert.Equal(t, events.Failed, w.mustResume(runner.Options{}).Status)
+}
+
 func TestASoundConditionMayBeFalseInAnyWay(t *testing.T) {
 	for when, ran := range map[string]string{
 		`"grep x /no/such/file"`:                           "",

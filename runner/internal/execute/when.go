@@ -8,6 +8,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/events"
 	"github.com/seatrial/seatrial/internal/plain"
+	"github.com/seatrial/seatrial/internal/stepid"
 	"github.com/seatrial/seatrial/internal/tail"
 	"github.com/seatrial/seatrial/runner/internal/plan"
 	"github.com/seatrial/seatrial/underlay"
@@ -27,8 +28,15 @@ const (
 	exitAfterSignal = 128
 )
 
-// errNotFound is no answer to remember: the check may fail for it, and a resume then asks again.
-var errNotFound = errors.New("the condition's command is not there")
+// brokenError is a condition that neither holds nor does not.
+type brokenError struct {
+	fault    string
+	notFound bool
+}
+
+func (e brokenError) Error() string {
+	return "expected the condition to hold or not, found that it " + e.fault
+}
 
 // conditional is an action that gives its condition the same environment as itself.
 type conditional interface {
@@ -37,38 +45,53 @@ type conditional interface {
 
 // askConditions tries each when over the action, from the outermost in, unless the host has answered it.
 func (a *attempt) askConditions(ctx context.Context, host *underlay.Host) (Outcome, error) {
+	leftOut := skipped(events.ByWhen, whenDoesNotHold)
+
 	for _, condition := range a.node.Conditions {
 		if _, isConstant := condition.Constant(); isConstant {
 			continue
 		}
 
-		step := a.executor.Journal.Step(condition.ID)
-		key := fmt.Sprintf("when %s#%d %s %s", step.StableKey(), step.WhenRound, step.Fingerprint, host.Name)
+		answer, err := a.answer(ctx, condition, host)
+		broken, isBroken := errors.AsType[brokenError](err)
 
-		answer, err := a.executor.Private.Values.Remember(key, func() (string, error) {
-			return a.ask(ctx, condition, host, a.prefix+"when"+step.StableKey())
-		})
+		switch {
+		case isBroken && (broken.notFound || !a.node.Verifies):
+			// A command may be missing on some hosts by design, so that is judged once all have answered.
+			leftOut.whenNotFound = broken.notFound
+			a.warn("the condition in when " + broken.fault)
 
-		if errors.Is(err, errNotFound) {
-			result := skipped(events.ByWhen, whenDoesNotHold)
-			result.whenNotFound = true
-
-			return result, nil
-		}
-
-		if err != nil {
+			return leftOut, nil
+		case err != nil:
 			return admitted, fmt.Errorf("when: %w", err)
-		}
-
-		if answer != yes {
-			return skipped(events.ByWhen, whenDoesNotHold), nil
+		case answer != yes:
+			return leftOut, nil
 		}
 	}
 
 	return admitted, nil
 }
 
-// ask runs a condition. One that is broken fails a check, and elsewhere counts as no, with a warning.
+// answer asks a condition once in each of its rounds. Where a check may hang on it, one that
+// is broken is not remembered as a no, so that it fails again until it is mended.
+func (a *attempt) answer(ctx context.Context, condition *plan.Node, host *underlay.Host) (string, error) {
+	step := a.executor.Journal.Step(condition.ID)
+	key := fmt.Sprintf("when %s#%d %s %s", step.StableKey(), step.WhenRound, step.Fingerprint, host.Name)
+
+	return a.executor.Private.Values.Remember(key, func() (string, error) {
+		answer, err := a.ask(ctx, condition, host, a.prefix+"when"+step.StableKey())
+
+		broken, isBroken := errors.AsType[brokenError](err)
+		if !isBroken || a.node.Verifies || a.node.Phase == stepid.Verify {
+			return answer, err
+		}
+
+		a.warn("the condition in when " + broken.fault)
+
+		return no, nil
+	})
+}
+
 func (a *attempt) ask(ctx context.Context, condition *plan.Node, host *underlay.Host, job string) (string, error) {
 	command := underlay.Command{Script: condition.When}
 	if action, ok := a.action.(conditional); ok && condition.ID == a.node.ID {
@@ -76,36 +99,22 @@ func (a *attempt) ask(ctx context.Context, condition *plan.Node, host *underlay.
 	}
 
 	code, err := a.command(ctx, host, job, command)
-	if err != nil {
-		return "", err
-	}
-
-	if code == 0 {
-		return yes, nil
-	}
-
-	if code == exitCannotRun || code == exitNotFound {
-		a.warn(fmt.Sprintf("the condition in when exited with %d, as for a command that is not there", code))
-
-		if a.node.Verifies {
-			return "", errNotFound
-		}
-
-		return no, nil
-	}
-
-	fault, err := a.faultOf(ctx, condition.When, host, code)
 
 	switch {
 	case err != nil:
 		return "", err
-	case fault != "" && a.node.Verifies:
-		return "", fmt.Errorf("expected the condition to hold or not, found that it %s", fault)
-	case fault != "":
-		a.warn("the condition in when " + fault)
+	case code == 0:
+		return yes, nil
+	case code == exitCannotRun || code == exitNotFound:
+		return "", brokenError{fault: fmt.Sprintf("exited with %d, as for a command that is not there", code), notFound: true}
 	}
 
-	return no, nil
+	fault, err := a.faultOf(ctx, condition.When, host, code)
+	if fault != "" {
+		return "", brokenError{fault: fault}
+	}
+
+	return no, err
 }
 
 // faultOf says what is wrong with a condition that did not exit with 0, or returns "" if it simply does not hold.

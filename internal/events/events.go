@@ -129,8 +129,8 @@ type Event struct {
 	Excuse Excuse `json:"excuse,omitempty"`
 	// Excused has the hosts that a selector matched, and that are not among Hosts or Batches.
 	Excused map[string]Excuse `json:"excused,omitempty"`
-	// WhenNotFound means that the condition which skipped the host exited with 126 or 127.
-	WhenNotFound bool `json:"when_not_found,omitempty"`
+	// When is set with the excuse of that name.
+	When Answer `json:"when,omitzero"`
 	// BeforeAction means that the try ended before its action began.
 	BeforeAction bool `json:"before_action,omitempty"`
 	// LogCut means that the try's log could not be written whole.
@@ -140,6 +140,14 @@ type Event struct {
 
 	Table    *Table     `json:"table,omitempty"`
 	Evidence []Evidence `json:"evidence,omitempty"`
+}
+
+// Answer is how a when left a host out.
+type Answer struct {
+	// Depth counts the conditions of the groups around it, which held.
+	Depth int `json:"depth,omitempty"`
+	// NotFound means that it exited with 126 or 127.
+	NotFound bool `json:"not_found,omitempty"`
 }
 
 // Change is how a new plan differs from the last: Steps stand in place of so many from an index on.

@@ -127,7 +127,7 @@ func (s *Step) skip(event Event) {
 	unit.Status = Skipped
 	unit.Message = event.Message
 	unit.Excuse = event.Excuse
-	unit.WhenNotFound = event.WhenNotFound
+	unit.When = event.When
 	_, unit.HidesFailure = s.Uncleared(event.Host)
 }
 

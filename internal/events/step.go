@@ -53,9 +53,9 @@ type Unit struct {
 	LogCut   bool
 	Output   string
 	Waiting  string
-	// Excuse and WhenNotFound are set where the host was skipped.
-	Excuse       Excuse
-	WhenNotFound bool
+	// Excuse and When are set where the host was skipped.
+	Excuse Excuse
+	When   Answer
 	// HidesFailure means that the host was skipped while it had an uncleared failure.
 	HidesFailure bool
 	// Serial is the last try's number. Attempts counts the tries to report, and Used those that count against retry.

@@ -131,7 +131,7 @@ func (a *attempt) admitOnce(ctx context.Context, host *underlay.Host) (Outcome, 
 	if result != admitted {
 		log.Append(events.Event{
 			Type: events.HostSkipped, Step: string(a.node.ID), Host: host.Name,
-			Message: result.Message, Excuse: result.excuse, WhenNotFound: result.whenNotFound,
+			Message: result.Message, Excuse: result.excuse, When: result.when,
 		})
 	}
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/events"
@@ -27,7 +28,7 @@ type Outcome struct {
 	// stillRunning means that a command may still be running, so nothing may be tried again.
 	stillRunning bool
 	excuse       events.Excuse
-	whenNotFound bool
+	when         events.Answer
 }
 
 // Passed is the outcome of work with no fault.
@@ -42,7 +43,7 @@ func skipped(excuse events.Excuse, message string) Outcome {
 }
 
 func outcomeOf(unit events.Unit) Outcome {
-	return Outcome{Status: unit.Status, Message: unit.Message, stillRunning: unit.Open, excuse: unit.Excuse, whenNotFound: unit.WhenNotFound}
+	return Outcome{Status: unit.Status, Message: unit.Message, stillRunning: unit.Open, excuse: unit.Excuse, when: unit.When}
 }
 
 // A real failure outranks a host that could not be reached.
@@ -106,28 +107,36 @@ func combine(node *plan.Node, hosts []*underlay.Host, outcomes []Outcome) Outcom
 
 // judgeSkips is for an action that ran on no host. Some excuses are too weak for that.
 func judgeSkips(node *plan.Node, outcomes []Outcome, result Outcome) Outcome {
-	var unreachable, asked, notFound int
+	var answers []events.Answer
+
+	anyUnreachable := false
 
 	for _, one := range outcomes {
-		switch {
-		case one.excuse == events.Unreachable:
-			unreachable++
-		case one.whenNotFound:
-			asked++
-			notFound++
-		case one.excuse != events.PoweredOff:
-			asked++
+		anyUnreachable = anyUnreachable || one.excuse == events.Unreachable
+
+		if one.excuse == events.ByWhen {
+			answers = append(answers, one.when)
 		}
 	}
 
 	switch {
-	case unreachable > 0 && asked == 0 && !node.ID.IsCleanup():
+	case anyUnreachable && answers == nil && !node.ID.IsCleanup():
 		return Outcome{Status: events.Error, Message: "no host answered: " + result.Message}
-	case node.Verifies && notFound > 0 && notFound == asked:
+	case node.Verifies && isFoundNowhere(answers):
 		return failed("expected the condition in when to hold or not, found that on every host it exited with 126 or 127, as for a command that is not there")
 	default:
 		return result
 	}
+}
+
+// isFoundNowhere reports whether the innermost condition that was asked lacked its command on every host that got to it.
+func isFoundNowhere(answers []events.Answer) bool {
+	deepest := 0
+	for _, answer := range answers {
+		deepest = max(deepest, answer.Depth)
+	}
+
+	return answers != nil && !slices.Contains(answers, events.Answer{Depth: deepest, NotFound: false})
 }
 
 // reasons has a line for each way in which hosts failed, or where none did, were skipped.

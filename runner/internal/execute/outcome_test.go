@@ -19,7 +19,8 @@ func TestTheOutcomesOfHostsCombineByTheirTypes(t *testing.T) {
 	off := skipped(events.PoweredOff, message)
 	silent := skipped(events.Unreachable, message)
 	no := skipped(events.ByWhen, message)
-	notFound := Outcome{Status: events.Skipped, Message: message, excuse: events.ByWhen, whenNotFound: true}
+	notFound := Outcome{Status: events.Skipped, Message: message, excuse: events.ByWhen, when: events.Answer{NotFound: true}}
+	notFoundWithin := Outcome{Status: events.Skipped, Message: message, excuse: events.ByWhen, when: events.Answer{Depth: 1, NotFound: true}}
 
 	step := &plan.Node{ID: "1"}
 	check := &plan.Node{ID: "verify.1", Verifies: true}
@@ -39,6 +40,7 @@ func TestTheOutcomesOfHostsCombineByTheirTypes(t *testing.T) {
 		"an answer may be no":              {step, []Outcome{silent, no}, events.Skipped},
 		"cleanup needs no answer":          {cleanup, []Outcome{silent, silent}, events.Skipped},
 		"a check's when is nowhere":        {check, []Outcome{notFound, off}, events.Failed},
+		"its group's no is not its own":    {check, []Outcome{notFoundWithin, no}, events.Failed},
 		"a check's when is somewhere":      {check, []Outcome{notFound, no}, events.Skipped},
 	} {
 		assert.Equal(t, test.want, combine(test.node, hosts, test.outcomes).Status, name)

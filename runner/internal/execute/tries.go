@@ -95,7 +95,7 @@ func (e *Executor) endTry(ctx context.Context, ended try, result report) bool {
 
 	if result.Status == events.Skipped {
 		event.Excuse = result.excuse
-		event.WhenNotFound = result.whenNotFound
+		event.When = result.when
 	}
 
 	if result.Status.Bad() && !result.stillRunning && ctx.Err() == nil {

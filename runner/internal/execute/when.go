@@ -47,10 +47,12 @@ type conditional interface {
 func (a *attempt) askConditions(ctx context.Context, host *underlay.Host) (Outcome, error) {
 	leftOut := skipped(events.ByWhen, whenDoesNotHold)
 
-	for _, condition := range a.node.Conditions {
+	for depth, condition := range a.node.Conditions {
 		if _, isConstant := condition.Constant(); isConstant {
 			continue
 		}
+
+		leftOut.when.Depth = depth
 
 		answer, err := a.answer(ctx, condition, host)
 		broken, isBroken := errors.AsType[brokenError](err)
@@ -58,7 +60,7 @@ func (a *attempt) askConditions(ctx context.Context, host *underlay.Host) (Outco
 		switch {
 		case isBroken && (broken.notFound || !a.node.Verifies):
 			// A command may be missing on some hosts by design, so that is judged once all have answered.
-			leftOut.whenNotFound = broken.notFound
+			leftOut.when.NotFound = broken.notFound
 			a.warn("the condition in when " + broken.fault)
 
 			return leftOut, nil

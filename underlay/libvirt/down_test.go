@@ -149,3 +149,26 @@ hosts: [{name: "node[1-2]", image: %q, cpus: 1, memory: 32, wait: none}]`, blank
 	left := withoutSealedImages(holdings(t, b.Daemon))
 	assert.ElementsMatch(t, []string{clone, usurper, network, volume}, left, strings.Join(left, " "))
 }
+
+func TestALabWithItsSerialLogBesideItsDisks(t *testing.T) {
+	b := newBench(t)
+	site := b.site(fmt.Sprintf(`
+networks: {admin: 198.19.1.0/24}
+hosts: [{name: node, image: %q, cpus: 1, memory: 32, wait: none}]`, blankImage(t, 1<<20)))
+	b.up(site)
+
+	// This is how an earlier seatrial left a lab.
+	l, err := b.driver.openLab(site)
+	require.NoError(t, err)
+	b.virsh("pool-destroy", "seatrial-"+l.id)
+	b.virsh("pool-undefine", "seatrial-"+l.id)
+	require.NoError(t, os.RemoveAll(filepath.Join(b.Dir, "lib", "seatrial-"+l.id)))
+	require.NoError(t, os.WriteFile(filepath.Join(b.Dir, "lib/images/seatrial", l.vms[0].volume("console.log")), []byte("old words"), 0o600))
+
+	var console strings.Builder
+	require.NoError(t, b.driver.Alive(t.Context(), site))
+	require.NoError(t, b.driver.Console(t.Context(), site, site.Hosts[0], &console))
+	assert.Equal(t, "old words", console.String())
+
+	b.down(site)
+}

@@ -1,5 +1,6 @@
 GO     ?= go
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 out     = $(if $(OUT),-out "$(abspath $(OUT))")
 # As root on Linux every real part can be had, so a test that lacks one fails.
 parts   = $(if $(filter 0Linux,$(shell id -u)$(shell uname)),SEATRIAL_REQUIRE_PARTS=1)
@@ -64,7 +65,7 @@ docs:
 
 dist: build
 	rm -rf dist
-	set -e; for target in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64; do \
+	set -e; for target in $(TARGETS); do \
 		name=seatrial-$${target%/*}-$${target#*/}; \
 		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} $(GO) build -trimpath -ldflags "-s -w" -o dist/$$name/seatrial ./cmd/seatrial; \
 		if [ $${target%/*} = linux ]; then \

@@ -18,6 +18,7 @@ import (
 	"github.com/seatrial/seatrial/internal/atomicfile"
 	"github.com/seatrial/seatrial/internal/filename"
 	"github.com/seatrial/seatrial/underlay/internal/seed"
+	"github.com/seatrial/seatrial/underlay/internal/sshkey"
 )
 
 const labKeyFile = "id_ed25519"
@@ -98,10 +99,7 @@ func (v *vm) ownKey() (ssh.Signer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("ssh.key: %w", err)
 	}
-	signer, err := ssh.ParsePrivateKey(text)
-	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked && v.SSH.Passphrase != "" {
-		signer, err = ssh.ParsePrivateKeyWithPassphrase(text, []byte(v.SSH.Passphrase))
-	}
+	signer, err := sshkey.Parse(text, v.SSH.Passphrase)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use %s as a private key: %s", v.SSH.Key, strings.TrimPrefix(err.Error(), "ssh: "))
 	}

@@ -5,7 +5,6 @@
 package seed
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -14,10 +13,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdomanski/iso9660"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/seatrial/seatrial/scenarios"
+	"github.com/seatrial/seatrial/underlay/internal/iso"
 )
 
 // Guest is what a seed is made from.
@@ -110,20 +109,4 @@ func text(value mapping) string {
 }
 
 // ISO returns the seed as a disk image with the label that cloud-init looks for.
-func (f Files) ISO() ([]byte, error) {
-	writer, err := iso9660.NewWriter()
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = writer.Cleanup() }()
-	for name, content := range f {
-		if err := writer.AddFile(strings.NewReader(content), name); err != nil {
-			return nil, err
-		}
-	}
-	var image bytes.Buffer
-	if err := writer.WriteTo(&image, "cidata"); err != nil {
-		return nil, err
-	}
-	return image.Bytes(), nil
-}
+func (f Files) ISO() ([]byte, error) { return iso.Image("cidata", f) }

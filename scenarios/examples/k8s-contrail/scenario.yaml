@@ -23,7 +23,7 @@ steps:
 {% if on != 'sandbox' %}
   - description: Install the programs
     when: "! command -v kubelet"
-    include: programs.yaml
+    include: programs.j2
 {% endif %}
 
   - description: Upload the scripts and manifests

@@ -111,7 +111,7 @@ func (s *captureSources) read(ctx context.Context, cmd *cobra.Command) ([]captur
 		logins = append(logins, capture.Hosts(ctx, lab.Hosts, lab.State().Networks))
 	}
 	for _, listed := range inventories {
-		var unusable capture.Source
+		unusable := capture.Source{Local: listed.Local}
 		for _, host := range listed.Unusable {
 			unusable.Silent = append(unusable.Silent, capture.Silence(host))
 		}

@@ -36,6 +36,16 @@ func TestFromSentFilesToAFileToShare(t *testing.T) {
 		{"of": "host", "change": "removed", "a": "cmp002.acme.com"}]}`, r.Expect(1, "diff", "whole.yaml", "small.yaml", "--json", "--ignore", "cpus").Stdout)
 }
 
+func TestAnInventorysLocalHostIsNamedAndNotAsked(t *testing.T) {
+	r := cli.New(t)
+	r.Write("grains.json", sentGrains)
+	r.Write("inventory", "deployer ansible_connection=local\n")
+
+	out := r.Expect(0, "capture", "--grains", "grains.json", "--inventory", "inventory")
+
+	assert.Regexp(t, "deployer.* has a local connection", out.Stdout)
+}
+
 func TestBadInputToCaptureAndDiffLosesNothing(t *testing.T) {
 	r := cli.New(t)
 	r.Write("grains.json", sentGrains)

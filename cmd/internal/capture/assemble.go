@@ -30,6 +30,9 @@ func Assemble(sources []Source, subnets []scenarios.Network) *topology.Site {
 	told := slices.Clone(subnets)
 	for _, source := range sources {
 		told = append(told, source.networks...)
+		for _, name := range source.Local {
+			site.Unread = append(site.Unread, topology.Note{Host: name, Text: "has a local connection, so it was not asked"})
+		}
 		for _, silent := range source.Silent {
 			text := "gave no answer, and is left out"
 			if len(pair([]*machine{{Host: scenarios.Host{Name: silent.Host}}}, machines, clues[len(clues)-1])) > 0 {

@@ -20,6 +20,8 @@ type Source struct {
 	networks []scenarios.Network
 	// Silent holds the hosts that are known of and gave no facts.
 	Silent []Silence
+	// Local names an inventory's hosts that stand for the machine that runs Ansible.
+	Local []string
 }
 
 // Silence is a host that gave no facts.

@@ -28,12 +28,15 @@ const (
 // A run's file is runs/ID/jobs.jsonl in [Lab.Dir]. When that is new, Track ends
 // the commands that dead runs have left on the lab's hosts.
 func (l *Lab) Track(path string) error {
+	if err := l.ledger.Close(); err != nil {
+		return err
+	}
+
 	ledger, err := remote.OpenLedger(path)
 	if err != nil {
 		return err
 	}
 
-	_ = l.ledger.Close() // it has been of no use, unless Track is repeated
 	l.ledger = ledger
 
 	for _, host := range l.Hosts {

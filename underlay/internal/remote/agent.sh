@@ -49,9 +49,7 @@ st_hello() {
 	printf %s "$1"
 	read -r st_boot </proc/sys/kernel/random/boot_id || st_boot=$(sysctl -n kern.bootsessionuuid || sysctl -n kern.boottime)
 	printf '%s%s' "$st_boot" "$1" "$st_setsid" "$1" "$SHELL" "$1"
-	cat "/proc/$PPID/environ"
-	printf %s "$1"
-	cat "/proc/$$/environ"
+	printf %s "$1" | cat "/proc/$PPID/environ" - "/proc/$$/environ"
 }
 
 st_places() { for st_place in /var/tmp /tmp "$HOME" /dev/shm; do "$@" && return; done; }

@@ -12,13 +12,12 @@ var (
 	storyPhases = []string{"steps", "verify", "on_failure", "finally"}
 )
 
-// condition is a kind of when.
+// condition is a kind of when. The zero value is none.
 type condition int
 
 const (
-	always condition = iota
 	// notOnB holds on every host but b.
-	notOnB
+	notOnB condition = iota + 1
 	// untouched holds until the step's first command has run on the host, as `test ! -d app` does before `mkdir app`.
 	untouched
 	never
@@ -30,6 +29,8 @@ type act struct {
 	// name is a command's. It stays when the command is edited, which counts edits up.
 	name  string
 	edits int
+	// inserted marks a command that a resume added. It runs on the lab as later steps have left it.
+	inserted bool
 	// fails says how many runs of the command fail on each host before one passes.
 	fails  map[string]int
 	power  string

@@ -74,12 +74,22 @@ func (o *oracle) obligations() (all []obligation) {
 			}
 
 			for _, host := range hostsOf(one, around) {
-				all = append(all, obligation{command: one, around: around, phase: phase, host: host, absent: off[host] || forgotten[host]})
+				absent := off[host] || forgotten[host] || one.inserted && o.deploymentTakes(host)
+				all = append(all, obligation{command: one, around: around, phase: phase, host: host, absent: absent})
 			}
 		})
 	}
 
 	return all
+}
+
+// deploymentTakes reports whether any step of the phase steps powers a host off, or forgets it.
+func (o *oracle) deploymentTakes(host string) (found bool) {
+	walk(o.phases["steps"], nil, func(one *act, _ []*act) {
+		found = found || (one.forget || one.power == "off") && one.hosts[0] == host
+	})
+
+	return found
 }
 
 func hostsOf(one *act, around []*act) []string {

@@ -238,7 +238,12 @@ func (h *history) edit() (undo func()) {
 		command.hosts = command.hosts[:len(command.hosts)-1]
 		h.tell("edit", "%s loses a host", command.name)
 	case choice <= 3:
-		h.phases["steps"] = slices.Insert(slices.Clone(steps), h.IntN(len(steps)+1), h.command(place{}))
+		at := h.IntN(len(steps) + 1)
+
+		added := h.command(place{})
+		added.inserted = true
+
+		h.phases["steps"] = slices.Insert(slices.Clone(steps), at, added)
 		h.tell("insertion", "c%d", h.named)
 	}
 

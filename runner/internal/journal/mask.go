@@ -109,7 +109,7 @@ func (hide masker) evidence(evidence events.Evidence) events.Evidence {
 func (hide masker) table(table events.Table) events.Table {
 	bad := slices.DeleteFunc(slices.Clone(table.Rows), func(row events.Row) bool { return !row.Bad })
 	good := slices.DeleteFunc(slices.Clone(table.Rows), func(row events.Row) bool { return row.Bad })
-	rows := append(bad, good...)
+	rows := slices.Concat(bad, good)
 
 	cell := func(text string) string { return plain.Line(hide(text), longestCell) }
 

@@ -54,7 +54,7 @@ type Ironic struct {
 	Interfaces   map[string]string `json:"interfaces,omitempty" yaml:"interfaces" doc:"The hardware interfaces of a new node, such as {deploy: ramdisk, boot: ipxe}."`
 	DriverInfo   map[string]string `json:"driver_info,omitempty" yaml:"driver_info" as:"value" doc:"Added to a new node's driver_info, such as deploy_kernel and deploy_ramdisk."`
 	InstanceInfo map[string]string `json:"instance_info,omitempty" yaml:"instance_info" as:"value" doc:"Added to the instance_info that image, image_checksum and disk give."`
-	ConfigDrive  string            `json:"config_drive,omitempty" yaml:"config_drive" enum:"config-2,nocloud" doc:"The format of the config drive. Default: config-2, or nocloud for a host whose network only that can describe."`
+	ConfigDrive  string            `json:"config_drive,omitempty" yaml:"config_drive" enum:"config-2,nocloud" doc:"The format of the config drive. Images that were built for Ironic often read only config-2. Default: nocloud."`
 	TLS          `json:"tls,omitzero" yaml:",inline"`
 }
 

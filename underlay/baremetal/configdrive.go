@@ -1,6 +1,7 @@
 package baremetal
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -31,6 +32,10 @@ func configDrive(site underlay.Site, host scenarios.Host) ([]byte, error) {
 		return iso.Image("cidata", files)
 	}
 
+	if !configdrive.KeepsNames(host.Interfaces) {
+		return nil, errors.New("with config-2, cloud-init calls bonds bond0, bond1 and so on, and a VLAN LINK.ID; name them so, or use ironic.config_drive: nocloud")
+	}
+
 	converted, err := configdrive.FromNoCloud(files)
 	if err != nil {
 		return nil, fmt.Errorf("the config drive: %w", err)
@@ -39,13 +44,16 @@ func configDrive(site underlay.Site, host scenarios.Host) ([]byte, error) {
 	return iso.Image(configdrive.Label, converted)
 }
 
-// usesNoCloud leaves config-2, which images for Ironic expect, only where that would lose something.
-func usesNoCloud(host scenarios.Host) bool {
-	if format := host.Ironic.ConfigDrive; format != "" {
-		return format == "nocloud"
+// usesNoCloud is the default, since an image that reads nothing else would stop working under config-2.
+func usesNoCloud(host scenarios.Host) bool { return host.Ironic.ConfigDrive != configdrive.Label }
+
+// driveAdvice is for a machine that Ironic has imaged, and that never took a login.
+func driveAdvice(host scenarios.Host) string {
+	if host.Provision != scenarios.ProvisionIronic || host.CloudInit.Off() || host.Ironic.ConfigDrive != "" {
+		return ""
 	}
 
-	return host.CloudInit.NetworkConfig != "" || !configdrive.KeepsNames(host.Interfaces)
+	return "; an image that was built for Ironic may not read the NoCloud drive that it got, so try ironic.config_drive: config-2"
 }
 
 // seedFiles returns the seed that a VM would get, but with no key of the lab's: the machine outlives it.

@@ -153,7 +153,7 @@ func noCloudDrive(t *testing.T, s site) {
 
 	for _, keys := range []string{
 		"ironic: {node: seeded, config_drive: nocloud}",
-		"ironic: {node: seeded}, cloud_init: {network_config: 'version: 2'}",
+		"ironic: {node: seeded}",
 	} {
 		s.run(0, host(keys), powerOff)
 

@@ -53,10 +53,16 @@ func (d *driver) awaitLogin(ctx context.Context, site underlay.Site, host scenar
 		}
 		return err
 	})
-	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("%w: %w", context.Cause(ctx), err)
+	if err == nil || ctx.Err() == nil {
+		return err
 	}
-	return err
+
+	advice := ""
+	if installed {
+		advice = driveAdvice(host)
+	}
+
+	return fmt.Errorf("%w: %w%s", context.Cause(ctx), err, advice)
 }
 
 func (d *driver) tryLogin(ctx context.Context, site underlay.Site, host scenarios.Host, newKey, cloudInit bool) error {

@@ -95,7 +95,7 @@ func TestOnARackWithIronic(t *testing.T) {
 		{"an enrolled node keeps the site's cleaning", enrolledCleaning},
 		{"a fingerprint is not dropped", fingerprintAtEnrolment},
 		{"an unused override is withdrawn", unusedOverride},
-		{"a NoCloud drive on request", noCloudDrive},
+		{"a NoCloud drive by default", noCloudDrive},
 		{"a BMC is reached past the proxy", pastTheProxy},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -180,7 +180,7 @@ func adoptedNode(t *testing.T, s site) {
 	s.enrol("theirs", map[string]any{"driver_info": map[string]any{"ipmi_address": "203.0.113.50", "ipmi_port": 623}})
 	digest := strings.Repeat("ab", 32)
 	s.run(0, fmt.Sprintf(`{name: cmp001, %s, image_checksum: %s, disk: 20GiB, %s, cloud_init: {user_data: "#cloud-config\nruncmd: [first-boot]"},
-  interfaces: [{name: eno1}, {name: eno2, network: rack, address: 192.0.2.50, mac: "52:54:00:00:00:50"}]}`, noMachine, digest, bmc("ipmi://203.0.113.50")), powerOff)
+  ironic: {config_drive: config-2}, interfaces: [{name: eno1}, {name: eno2, network: rack, address: 192.0.2.50, mac: "52:54:00:00:00:50"}]}`, noMachine, digest, bmc("ipmi://203.0.113.50")), powerOff)
 	adopted := s.node("theirs")
 	assert.Equal(t, "active", adopted.State)
 	assert.Nil(t, adopted.AutomatedClean, "the site's setting is put back")

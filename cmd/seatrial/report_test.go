@@ -73,7 +73,8 @@ func TestReportOnARunThatGoesOnAndThenCrashes(t *testing.T) {
 	r.Expect(0, "resume", "run")
 	assert.Contains(t, r.Read("run/report.html"), "<b>Passed</b>")
 	assert.Contains(t, r.Read("run/report.html"), "n1, before the resume")
-	r.Expect(0, "gate", "policy.yaml", "run")
+	assert.Contains(t, r.Expect(1, "gate", "policy.yaml", "run").Stdout, "the caveat resumed is not under allow")
+	r.Expect(0, "gate", r.Write("lenient.yaml", "version: 1\nrequire: [{scenario: nightly, allow: [resumed]}]"), "run")
 
 	assert.Contains(t, r.Expect(2, "report", ".").Stderr, "expected the folder of a run")
 }

@@ -161,7 +161,8 @@ func TestUnreachableHosts(t *testing.T) {
 		`- {cmd: "true", hosts: all, skip_fail: true}`:                     {0, "1=tolerated,a:passed"},
 		`- {cmd: "true", hosts: all, unreachable: skip}`:                   {0, "1=passed,dead:skipped"},
 		`- {cmd: "true", hosts: dead, unreachable: skip}`:                  {3, "1=error,dead:skipped"},
-		`- {cmd: "true", hosts: dead, when: "false"}`:                      {3, "1=error"},
+		`- {cmd: "true", hosts: dead, when: test -e x}`:                    {3, "1=error"},
+		`- {cmd: "true", hosts: dead, when: false}`:                        {0, "1=skipped"},
 		`- {cmd: test $SEATRIAL_HOST = a, hosts: all, pick: first}`:        {0, "1=passed"},
 		"- {cmd: 'true', hosts: a}\nfinally: [{cmd: 'true', hosts: dead}]": {0, "1=passed finally.1=skipped"},
 	} {

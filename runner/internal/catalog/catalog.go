@@ -35,8 +35,8 @@ func checkKinds(kinds []steps.Kind) []error {
 	var errs []error
 
 	for _, kind := range kinds {
-		if kind.Key == "" || kind.New == nil {
-			errs = append(errs, fmt.Errorf("step kind %q: expected a Key and a New, found one missing", kind.Key))
+		if kind.Key == "" {
+			errs = append(errs, errors.New("a step kind: expected a Key, found none"))
 			continue
 		}
 

@@ -25,8 +25,7 @@ func TestAKindNeedsAKeyOfItsOwn(t *testing.T) {
 		`step kind "mine": expected a key of its own, found "do"`: kind("mine", "do"),
 		`found "retry", which is an option of every step`:         kind("retry", ""),
 		`found "include", which is a key of groups`:               kind("mine", "include"),
-		`step kind "": expected a Key and a New`:                  kind("", ""),
-		`step kind "mine": expected a Key and a New`:              {Key: "mine"},
+		`a step kind: expected a Key`:                             kind("", ""),
 	} {
 		assert.ErrorContains(t, catalog.Check([]steps.Kind{kind("salt", "do"), added}, nil), want)
 	}

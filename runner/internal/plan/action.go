@@ -87,9 +87,17 @@ func (p *planner) findKind(node *Node, step scenarios.Step) (key decode.Entry, f
 
 	if !found {
 		p.reportNoAction(step)
+
+		return key, false
 	}
 
-	return key, found
+	if node.Kind.New == nil {
+		p.problems.Errorf(key.Key.Position(), "the step kind %q has no New, which is a bug in this build", node.Kind.Key)
+
+		return key, false
+	}
+
+	return key, true
 }
 
 func (p *planner) reportNoAction(step scenarios.Step) {

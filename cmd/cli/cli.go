@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -37,7 +38,14 @@ func (e labError) Unwrap() error { return e.error }
 func Main(catalog runner.Catalog) {
 	// With a handler, a closed pipe or terminal fails the write and not the run.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	// This counts as live heap, and takes no memory since it is never touched. The SSH library allocates each
+	// packet anew, and with a heap of a few MiB the collector would take a third of the time of a flood of output.
+	ballast := make([]byte, 32<<20)
+
 	code, _ := errors.AsType[exitCode](report(rootCommand(catalog).Execute()))
+	runtime.KeepAlive(ballast)
+
 	os.Exit(int(code))
 }
 

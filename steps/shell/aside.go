@@ -6,7 +6,7 @@ import (
 )
 
 // A smaller batch would cost more to hand over than to judge.
-const batchSize = 128 << 10
+const batchSize = 1 << 20
 
 // aside feeds a writer that cannot fail on another goroutine, so that a flood of
 // output is judged while more of it is read and logged. It holds two batches at most.

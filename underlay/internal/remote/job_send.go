@@ -78,7 +78,7 @@ func (j *job) pollMeanwhile(ctx context.Context, giveUpReply func()) (stop func(
 	waiting, stopWaiting := context.WithCancel(ctx)
 	done := make(chan struct{})
 
-	timer := time.AfterFunc(j.host.Pacer.pollInterval(), func() {
+	timer := time.AfterFunc(j.host.Pacer.firstPoll(), func() {
 		defer close(done)
 
 		if j.poll(ctx, waiting) {

@@ -15,6 +15,7 @@ const (
 	// Running commands' output is fetched twice a second each, and 50 times a second in all.
 	shortestPoll = 500 * time.Millisecond
 	pollSpacing  = 20 * time.Millisecond
+	earliestPoll = 50 * time.Millisecond
 )
 
 // Pacer spreads out the logins and polls of all of a lab's hosts.
@@ -43,6 +44,15 @@ func (p *Pacer) awaitTurn(ctx context.Context) (done func()) {
 		timer.Stop()
 		leave()
 	}
+}
+
+// firstPoll is early for a command that runs alone, so that a flood of output is fetched while it is printed.
+func (p *Pacer) firstPoll() time.Duration {
+	if p.running.Load() > 1 {
+		return p.pollInterval()
+	}
+
+	return earliestPoll
 }
 
 func (p *Pacer) pollInterval() time.Duration {

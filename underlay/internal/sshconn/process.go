@@ -33,7 +33,8 @@ func startProcess(l *link, request underlay.Request, release func()) (*process, 
 	}
 	inputEnd, input := io.Pipe()
 	output, outputEnd := io.Pipe()
-	session.Stdout, session.Stderr = outputEnd, request.Stderr
+	session.Stdout = growingCopy{outputEnd}
+	session.Stderr = request.Stderr
 	stdin, err := session.StdinPipe()
 	if terminal := request.Terminal; err == nil && terminal != nil {
 		err = session.RequestPty(terminal.Type, terminal.Rows, terminal.Columns, nil)

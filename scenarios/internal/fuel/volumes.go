@@ -150,7 +150,13 @@ func (r *reader) rootVolume(h *host, volumes []volume, root string) {
 	for i, v := range volumes {
 		if i != system {
 			r.ignore(v.at, "volumes."+v.Name, ": a physical machine has only its root volume and its cloud-init data")
-		} else if h.set("disk", v.size()); !r.rehearsal.Virtual {
+
+			continue
+		}
+
+		h.set("disk", v.size())
+
+		if !r.rehearsal.Virtual {
 			h.set("image", v.Image, "image_checksum", v.Checksum)
 		}
 	}

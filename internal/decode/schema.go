@@ -93,6 +93,8 @@ func (f Field) schema(t reflect.Type) Schema {
 	switch {
 	case t == valueType && f.As == "":
 		return Schema{"type": "object"}
+	case t == valueType && f.As == "any":
+		return Schema{}
 	case t == valueType:
 		return Ref(f.As)
 	case t.Kind() == reflect.Pointer:

@@ -38,12 +38,16 @@ type Problem struct {
 	Position
 	Severity Severity
 	Message  string
+	// includers names the lines that include the file.
+	includers string
 }
 
 func (p Problem) String() string {
 	message := p.Message
 	if p.Severity != Error {
 		message = "warning: " + message
+	} else if p.includers != "" {
+		message += " (included at " + p.includers + ")"
 	}
 	if p.File == "" {
 		return message
@@ -59,6 +63,8 @@ type List struct {
 	problems []Problem
 	seen     map[Problem]bool
 	counts   [Error + 1]int
+	// includers leads to the file that is being read, from the top.
+	includers []Position
 }
 
 // Add records a problem once.
@@ -66,7 +72,7 @@ func (l *List) Add(severity Severity, at Position, format string, args ...any) {
 	if l.Full(severity) {
 		return
 	}
-	problem := Problem{at, severity, fmt.Sprintf(format, args...)}
+	problem := Problem{Position: at, Severity: severity, Message: fmt.Sprintf(format, args...)}
 	if l.seen[problem] {
 		return
 	}
@@ -74,6 +80,7 @@ func (l *List) Add(severity Severity, at Position, format string, args ...any) {
 		l.seen = map[Problem]bool{}
 	}
 	l.seen[problem] = true
+	problem.includers = l.includersOf(at) // a file that is included twice has its mistake once
 	l.counts[severity]++
 	l.problems = append(l.problems, problem)
 }

@@ -109,6 +109,8 @@ type Event struct {
 	// Log is relative to the run's folder. Output is the end of a failed try's log.
 	Log    string `json:"log,omitempty"`
 	Output string `json:"output,omitempty"`
+	// Clue is picked from the whole log of a failed try.
+	Clue Clue `json:"clue,omitzero"`
 	// Batch is an index into Batches, the hosts of a rolling group.
 	Batch   int        `json:"batch,omitempty"`
 	Batches [][]string `json:"batches,omitempty"`
@@ -140,6 +142,12 @@ type Event struct {
 
 	Table    *Table     `json:"table,omitempty"`
 	Evidence []Evidence `json:"evidence,omitempty"`
+
+	// These three are as in [Yield].
+	Cases           []TestCase `json:"cases,omitempty"`
+	OnlyCasesFailed bool       `json:"only_cases_failed,omitempty"`
+	Artifacts       *Artifacts `json:"artifacts,omitempty"`
+	Sight           *Sight     `json:"sight,omitempty"`
 }
 
 // Answer is how a when left a host out.
@@ -183,6 +191,11 @@ type Run struct {
 	// File and FileDigest tell two scenarios of one name apart: by where each is, and by its text.
 	File       string `json:"file,omitempty"`
 	FileDigest string `json:"file_digest,omitempty"`
+	// Variant is the run's cell of its file's matrix, and Matrix all the cells, whichever were picked to run.
+	Variant map[string]string   `json:"variant,omitempty"`
+	Matrix  []map[string]string `json:"matrix,omitempty"`
+	// Vars holds the values that the templates were given. A nested one is named as in a.b.
+	Vars map[string]string `json:"vars,omitempty"`
 	// Steps lists each group ahead of what it holds.
 	Steps []Planned `json:"steps"`
 	// Reset and Reopen are what a resume does to earlier results, by the steps' keys.
@@ -216,6 +229,8 @@ type Planned struct {
 	Fingerprint string `json:"fingerprint"`
 	// Digest is the same in every run in which the step does the same.
 	Digest string `json:"digest,omitempty"`
+	// Text is what an action does, as far as that may be shown.
+	Text string `json:"text,omitempty"`
 	// Key names the step for the whole run, while an edit may change its id. It is empty where it is the id.
 	Key string `json:"key,omitempty"`
 	// Selection changes with the hosts that the step's selectors match, and Conditions with each when over it.
@@ -224,6 +239,8 @@ type Planned struct {
 	Rolling    bool   `json:"rolling,omitempty"`
 	// Verifies marks a check: an action in verify, or a Then of a Scenario.
 	Verifies bool `json:"verifies,omitempty"`
+	// Monitors are the entries of the step's during.
+	Monitors []Monitor `json:"monitors,omitempty"`
 }
 
 // StableKey returns the name under which the step's results, commands and values are kept.

@@ -27,6 +27,31 @@ type Machine struct {
 	Address  string   `json:"address,omitempty"`
 	Roles    []string `json:"roles,omitempty"`
 	Networks []string `json:"networks,omitempty"`
+	// Is names the rack's machine that a host with any_of has got.
+	Is string `json:"machine,omitempty"`
+}
+
+// Chosen returns, by host, the machines that hosts with any_of have got. A run may have no topology.
+func (t *Topology) Chosen() map[string]string {
+	if t == nil {
+		return nil
+	}
+
+	var chosen map[string]string
+
+	for _, host := range t.Hosts {
+		if host.Is == "" {
+			continue
+		}
+
+		if chosen == nil {
+			chosen = map[string]string{}
+		}
+
+		chosen[host.Name] = host.Is
+	}
+
+	return chosen
 }
 
 // Table is the last state of what was looked at, such as pods or services.
@@ -36,6 +61,9 @@ type Table struct {
 	Rows    []Row    `json:"rows"`
 	// Omitted counts the rows that were left out.
 	Omitted int `json:"omitted,omitempty"`
+	// Grid marks a matrix of pairs: a row for each source, and after the first a column for each target.
+	// A cell is "ok", empty where the pair was not tried, or else a few words on its failure.
+	Grid bool `json:"grid,omitempty"`
 }
 
 // Row is a line of a [Table].

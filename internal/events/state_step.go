@@ -11,6 +11,8 @@ func (s *State) applyToStep(step *Step, event Event) {
 		event.Excuse = firstReleaseExcuse(event)
 	}
 
+	s.watch(step, event)
+
 	switch event.Type {
 	case StepStarted:
 		step.begin(event)
@@ -20,6 +22,8 @@ func (s *State) applyToStep(step *Step, event Event) {
 		step.Unit(event.Host).startTry(event)
 	case Waiting:
 		step.Unit(event.Host).Waiting = event.Message
+	case Tested, Kept:
+		step.Unit(event.Host).addYield(event)
 	case TryEnded:
 		step.endTry(event)
 	case HostSkipped:
@@ -66,6 +70,7 @@ func (u *Unit) startTry(event Event) {
 	u.Serial = event.Try
 	u.Open = true
 	u.Log = event.Log
+	u.Yield = nil
 	u.Waiting = ""
 }
 
@@ -75,6 +80,7 @@ func (s *Step) endTry(event Event) {
 	unit.Message = event.Message
 	unit.ExitCode = event.ExitCode
 	unit.Output = event.Output
+	unit.Clue = event.Clue
 	unit.LogCut = event.LogCut
 	unit.Waiting = ""
 
@@ -218,7 +224,7 @@ func (s *State) startBatch(group *Step, event Event) {
 func (s *Step) closeBatch() *Step {
 	past := &Step{
 		Planned: s.Planned, Status: s.Status, Message: s.Message, Excuse: s.Excuse, HidesFailure: s.HidesFailure,
-		Hosts: s.Hosts, Excused: s.Excused, Units: map[string]*Unit{},
+		Hosts: s.Hosts, Excused: s.Excused, Units: map[string]*Unit{}, Watching: s.Watching,
 	}
 
 	for host, unit := range s.Units {

@@ -38,6 +38,8 @@ type Step struct {
 	Batch   int
 	Past    []*Step
 
+	Watching Watching
+
 	index int
 	// uncleared outlives every retry and resume: only a pass takes a failure out of it.
 	uncleared map[obligation]Failure
@@ -52,6 +54,7 @@ type Unit struct {
 	Log      string
 	LogCut   bool
 	Output   string
+	Clue     Clue
 	Waiting  string
 	// Excuse and When are set where the host was skipped.
 	Excuse Excuse
@@ -64,6 +67,8 @@ type Unit struct {
 	Open bool
 	// FirstTry starts the time that retry.for counts, and NextTry ends the pause.
 	FirstTry, NextTry time.Time
+	// Yield is the last try's. It is nil where that brought nothing back.
+	Yield *Yield
 }
 
 // Failure is the last try of an action that began on a host and did not pass.
@@ -161,6 +166,8 @@ func (s *Step) obligationOn(host string) obligation {
 }
 
 func (s *Step) reset() {
+	s.forgetWatches()
+
 	s.Status = ""
 	s.Message = ""
 	s.Excuse = ""

@@ -46,6 +46,9 @@ func (c *Cluster) Await(ctx context.Context, goal Goal, stableFor time.Duration)
 	defer func() { w.client.Close() }()
 	w.stillConnecting = time.AfterFunc(time.Second, func() { c.Waiting("the Kubernetes API") })
 	defer w.stillConnecting.Stop()
+	if c.Once {
+		w.stillConnecting.Stop()
+	}
 	for pause := 25 * time.Millisecond; ; pause = min(2*pause, longestPause) {
 		began := time.Now()
 		err := w.follow(ctx)
@@ -118,7 +121,7 @@ func (w *waiter) follow(ctx context.Context) (err error) {
 			return err
 		}
 		// What cannot come right needs no confirmation, however late the watch has told of it.
-		if w.last.hopeless {
+		if w.last.hopeless || w.Once {
 			return nil
 		}
 		w.tellProgress(ctx)

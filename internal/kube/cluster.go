@@ -56,6 +56,8 @@ type Cluster struct {
 	Mask    func(secret string)
 	Waiting func(what string)
 	Warn    func(message string)
+	// Once makes Await judge its first view and no other, as a monitor's try does.
+	Once bool
 
 	// failed is the gateway that let us down last, and so goes to the end of the line.
 	failed  string

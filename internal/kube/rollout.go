@@ -145,6 +145,9 @@ func (s scene) daemonSet(set *appsv1.DaemonSet) rollout {
 	if r.why == "" {
 		r.why = c.mismatch()
 	}
+	if r.why == "" && status.NumberMisscheduled > 0 {
+		r.why = s.strandedPod(set)
+	}
 	if c.updated < c.total && set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
 		r.why += onDelete
 	}
@@ -152,6 +155,19 @@ func (s scene) daemonSet(set *appsv1.DaemonSet) rollout {
 		r.idle = "no node is fit to run its pods"
 	}
 	return r
+}
+
+// strandedPod names a pod that the status has stopped counting. A node that dies gets a taint, and the DaemonSet then wants no pod there.
+func (s scene) strandedPod(set *appsv1.DaemonSet) string {
+	for _, pod := range s.pods[set.Namespace] {
+		isExpected := metav1.IsControlledBy(pod, set) && pod.DeletionTimestamp == nil && !isOver(pod) && !s.off[nodeOf(pod)]
+
+		if isExpected && !isReady(pod) {
+			return fmt.Sprintf("its pod on %s is not ready, though its status no longer counts that node", nodeOf(pod))
+		}
+	}
+
+	return ""
 }
 
 // withoutOffNodes counts a DaemonSet's pods itself, since whether the status

@@ -84,18 +84,25 @@ func (x *index) markStarts(trees uint8, first byte, follows func(second byte) bo
 // nextStart returns the first place from at on where a secret may start, and in which trees.
 func (x *index) nextStart(data []byte, at int) (int, uint8) {
 	starts := &x.starts
+	rest := data[at:]
 
-	// Seven pairs share one load and one branch.
-	for ; at+8 <= len(data); at += 7 {
-		v := binary.LittleEndian.Uint64(data[at:])
-		trees := starts[uint16(v)] | starts[uint16(v>>8)] | starts[uint16(v>>16)] | starts[uint16(v>>24)] |
-			starts[uint16(v>>32)] | starts[uint16(v>>40)] | starts[uint16(v>>48)]
+	// Eight pairs share one branch, and one test of the length.
+	for ; len(rest) > 8; rest = rest[8:] {
+		trees := starts[binary.LittleEndian.Uint16(rest)]
+		trees |= starts[binary.LittleEndian.Uint16(rest[1:])]
+		trees |= starts[binary.LittleEndian.Uint16(rest[2:])]
+		trees |= starts[binary.LittleEndian.Uint16(rest[3:])]
+		trees |= starts[binary.LittleEndian.Uint16(rest[4:])]
+		trees |= starts[binary.LittleEndian.Uint16(rest[5:])]
+		trees |= starts[binary.LittleEndian.Uint16(rest[6:])]
+		trees |= starts[binary.LittleEndian.Uint16(rest[7:])]
+
 		if trees != 0 {
 			break
 		}
 	}
 
-	for ; at+2 <= len(data); at++ {
+	for at = len(data) - len(rest); at+2 <= len(data); at++ {
 		trees := starts[binary.LittleEndian.Uint16(data[at:])]
 		if trees != 0 {
 			return at, trees

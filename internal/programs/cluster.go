@@ -16,6 +16,7 @@ func Cluster(arch string) []Tool {
 	containerd := github + "containerd/containerd/releases/download/v1.7.28/containerd-1.7.28-linux-" + arch + ".tar.gz"
 	runc := github + "opencontainers/runc/releases/download/v1.2.6/"
 	cni := github + "containernetworking/plugins/releases/download/v1.7.1/cni-plugins-linux-" + arch + "-v1.7.1.tgz"
+	coredns := github + "coredns/coredns/releases/download/v1.12.1/coredns_1.12.1_linux_" + arch + ".tgz"
 	return []Tool{
 		kubernetes("kubernetes-server", arch, []string{"--version"}, "kube-apiserver", "kube-controller-manager", "kube-scheduler"),
 		kubernetes("kubernetes-node", arch, []string{"--version"}, "kubelet", "kube-proxy"),
@@ -44,6 +45,13 @@ func Cluster(arch string) []Tool {
 			Elsewhere: []string{"/opt/cni/bin", "/usr/lib/cni", "/usr/libexec/cni"},
 			Deb:       "containernetworking-plugins",
 			Releases:  []release{{url: cni, sums: cni + ".sha256"}},
+		},
+		{
+			// Before 1.8.4 it asks for EndpointSlices in a version that Kubernetes no longer serves.
+			Name: "coredns", Programs: []string{"coredns"}, LinuxOnly: true,
+			Check:    Prints(`CoreDNS-1\.(8\.[4-9]|9\.|\d\d\.)`, "-version"),
+			Conda:    "coredns>=1.8.4",
+			Releases: []release{{url: coredns, sums: coredns + ".sha256"}},
 		},
 		{
 			Name: "iptables", LinuxOnly: true,

@@ -41,7 +41,17 @@ var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 // Text returns the file as UTF-8 with plain newlines and no byte order mark.
 func Text(path string, limit int64) (string, error) {
 	content, err := Read(path, limit)
-	if err == nil && (bytes.HasPrefix(content, []byte{0xff, 0xfe}) || bytes.HasPrefix(content, []byte{0xfe, 0xff})) {
+	if err != nil {
+		return "", err
+	}
+
+	return Decode(content)
+}
+
+// Decode is [Text] for a file that has been read.
+func Decode(content []byte) (string, error) {
+	var err error
+	if bytes.HasPrefix(content, []byte{0xff, 0xfe}) || bytes.HasPrefix(content, []byte{0xfe, 0xff}) {
 		content, err = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Bytes(content)
 	}
 	if err != nil {

@@ -9,8 +9,8 @@ import (
 	"github.com/seatrial/seatrial/internal/events"
 )
 
-// commandKind is the action whose evidence is an exit code.
-const commandKind = "cmd"
+// commandKinds are the actions whose evidence is an exit code.
+var commandKinds = []string{"cmd", "local"}
 
 const skippedAfterFailure = "it failed, and was then skipped; a failure is cleared only by passing"
 
@@ -41,7 +41,7 @@ func judgeRound(step *events.Step) Action {
 	together := cmp.Or(step.Units[""], &events.Unit{})
 	action := Action{
 		Status: cmp.Or(step.Status, events.NotRun), Message: step.Message, Excuse: step.Excuse,
-		Attempts: together.Attempts, Log: together.Log, Output: together.Output,
+		Attempts: together.Attempts, Log: together.Log, Output: together.Output, Clue: together.Clue,
 	}
 
 	if step.Status == "" && !step.Started.IsZero() {
@@ -91,7 +91,7 @@ func unitOn(step *events.Step, host string) *events.Unit {
 // lackOfProof says why tries are neither evidence nor excused, or returns "".
 func lackOfProof(step *events.Step, unit *events.Unit) string {
 	switch {
-	case unit.Status == events.Passed && step.Kind == commandKind && unit.ExitCode == nil:
+	case unit.Status == events.Passed && slices.Contains(commandKinds, step.Kind) && unit.ExitCode == nil:
 		return "its command gave no exit code"
 	case unit.Status == events.Passed:
 		return ""
@@ -111,7 +111,7 @@ func lackOfProof(step *events.Step, unit *events.Unit) string {
 func describe(host string, unit *events.Unit, action Action) Obligation {
 	obligation := Obligation{
 		Host: host, Status: unit.Status, Excuse: unit.Excuse, Attempts: unit.Attempts,
-		ExitCode: unit.ExitCode, Message: unit.Message, Log: unit.Log, Output: unit.Output,
+		ExitCode: unit.ExitCode, Message: unit.Message, Log: unit.Log, Output: unit.Output, Clue: unit.Clue,
 	}
 
 	endedBetweenTries := unit.Status == "" && unit.Used > 0

@@ -66,6 +66,7 @@ func (a *Action) absorb(round Action) {
 		a.Excuse = cmp.Or(round.Excuse, a.Excuse)
 		a.Log = round.Log
 		a.Output = round.Output
+		a.Clue = round.Clue
 	}
 }
 

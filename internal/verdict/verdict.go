@@ -19,7 +19,7 @@ type Verdict struct {
 	// Message says why the run did not pass.
 	Message string
 	Caveats []string
-	// Actions are in the plan's order.
+	// Actions are in the plan's order. A group with during is among them, for its monitors.
 	Actions []Action
 }
 
@@ -37,7 +37,9 @@ type Action struct {
 	// Attempts, Log and Output are of the tries on all hosts together.
 	Attempts    int
 	Log, Output string
+	Clue        events.Clue
 	Hosts       []Obligation
+	Monitors    []Monitor
 }
 
 // Obligation is the verdict on an action on one host.
@@ -50,6 +52,7 @@ type Obligation struct {
 	Message  string
 	Log      string
 	Output   string
+	Clue     events.Clue
 }
 
 // Of judges a run as far as its journal goes. It changes nothing.
@@ -68,8 +71,14 @@ func Ending(state *events.State, status events.Status, message string) Verdict {
 	needsProof := state.Run.Rules > 0
 
 	for _, step := range state.Steps {
-		if !step.IsGroup() {
-			verdict.Actions = append(verdict.Actions, judgeAction(step, needsProof))
+		switch {
+		case !step.IsGroup():
+			action := judgeAction(step, needsProof)
+			action.addMonitors(state)
+
+			verdict.Actions = append(verdict.Actions, action)
+		case step.Monitors != nil:
+			verdict.Actions = append(verdict.Actions, judgeGroup(state, step))
 		}
 	}
 
@@ -115,7 +124,7 @@ func caveats(state *events.State, actions []Action) []string {
 		all = append(all, events.Unverified)
 	}
 
-	if slices.ContainsFunc(actions, Action.isUnchecked) {
+	if slices.ContainsFunc(actions, Action.isUnchecked) || slices.ContainsFunc(actions, Action.hasGap) {
 		all = append(all, events.Unchecked)
 	}
 
@@ -125,7 +134,7 @@ func caveats(state *events.State, actions []Action) []string {
 
 	slices.Sort(all)
 
-	return all
+	return slices.Compact(all)
 }
 
 // isUnchecked reports whether a check ran nowhere for want of a host.

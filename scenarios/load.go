@@ -27,6 +27,11 @@ type Options struct {
 	Driver string
 	// Drivers holds the drivers' specs by name. A name that it lacks has that of [BuiltinDriver].
 	Drivers map[string]DriverSpec
+	// Machines names, by host, the machine that each host with any_of has got.
+	Machines map[string]string
+	// ChooseCell is asked where the file has a matrix, and returns the index of the cell to load.
+	// Each cell is a list of KEY=VALUE. Without it, a matrix of several cells is an error.
+	ChooseCell func(cells [][]string) (int, error)
 	// Vars are NAME=VALUE, and win over VarFiles.
 	Vars, VarFiles []string
 	// TakenSubnets, if set, returns the subnets that pools must avoid. It is asked only for
@@ -45,19 +50,24 @@ type Options struct {
 
 // file is the top of a scenario.
 type file struct {
-	Version     int           `yaml:"version" min:"1" max:"1" doc:"The version of the format: 1."`
-	Name        string        `yaml:"name" doc:"Names the runs and the lab. Default: the file's name."`
-	Description string        `yaml:"description" doc:"Free text for the reader."`
-	Underlay    decode.Value  `yaml:"underlay" as:"underlay" doc:"The hosts and networks, or the path of a file that holds them."`
-	Kubernetes  *Kubernetes   `yaml:"kubernetes" doc:"How the cluster's API is reached."`
-	Secrets     []string      `yaml:"secrets" doc:"Environment variables and --var names whose values are masked."`
-	Collect     []Collect     `yaml:"collect" doc:"Paths on the hosts to add to the diagnostics of a failure."`
-	Deadline    time.Duration `yaml:"deadline" min:"1" doc:"The limit for bring-up, steps and verify together."`
-	Defaults    decode.Value  `yaml:"defaults" as:"defaults" doc:"Options for every action, in includes and groups too."`
-	Steps       decode.Value  `yaml:"steps" as:"steps" doc:"Run in order. The first failure ends them."`
-	Verify      decode.Value  `yaml:"verify" as:"steps" doc:"Run once the steps have passed. All run, even after one fails."`
-	OnFailure   decode.Value  `yaml:"on_failure" as:"steps" doc:"Run after a failure, while the lab is still up."`
-	Finally     decode.Value  `yaml:"finally" as:"steps" doc:"Always run, also after SIGINT, SIGTERM or the deadline."`
+	Version     int              `yaml:"version" min:"1" max:"1" doc:"The version of the format: 1."`
+	Name        string           `yaml:"name" doc:"Names the runs and the lab. Default: the file's name."`
+	Description string           `yaml:"description" doc:"Free text for the reader."`
+	Params      map[string]param `yaml:"params" doc:"The values that the file takes, by name. It then refuses any other. Plain YAML, read before the file is rendered."`
+	Matrix      decode.Value     `yaml:"matrix" as:"matrix" doc:"Lists of values, by name. Each combination that exclude leaves is a run of its own. Plain YAML, read before the file is rendered."`
+	Sentence    []string         `yaml:"sentence" doc:"Makes the file's steps a Gherkin sentence, in which {name} stands for a param. Plain YAML."`
+	Sentences   []string         `yaml:"sentences" doc:"Files, or globs, whose sentences the features on this deployment may use."`
+	Underlay    decode.Value     `yaml:"underlay" as:"underlay" doc:"The hosts and networks, or the path of a file that holds them."`
+	Kubernetes  *Kubernetes      `yaml:"kubernetes" doc:"How the cluster's API is reached."`
+	Secrets     []string         `yaml:"secrets" doc:"Environment variables and --var names whose values are masked."`
+	Collect     []Collect        `yaml:"collect" doc:"Paths on the hosts to add to the diagnostics of a failure."`
+	Deadline    time.Duration    `yaml:"deadline" min:"1" doc:"The limit for bring-up, steps and verify together."`
+	Defaults    decode.Value     `yaml:"defaults" as:"defaults" doc:"Options for every action, in includes and groups too."`
+	Steps       decode.Value     `yaml:"steps" as:"steps" doc:"Run in order. The first failure ends them."`
+	Verify      decode.Value     `yaml:"verify" as:"steps" doc:"Run once the steps have passed. All run, even after one fails."`
+	OnFailure   decode.Value     `yaml:"on_failure" as:"steps" doc:"Run after a failure, while the lab is still up."`
+	Finally     decode.Value     `yaml:"finally" as:"steps" doc:"Always run, also after SIGINT, SIGTERM or the deadline."`
+	Faults      decode.Value     `yaml:"faults" as:"steps" doc:"Steps that each break the lab, for seatrial prove. Default: derived from the underlay. A run leaves them alone."`
 }
 
 // Grammar returns values of the structs that a file is decoded into, by their
@@ -73,6 +83,13 @@ type loader struct {
 	budget *decode.Budget
 	texts  map[string]string
 	vars   map[string]any
+	// origins says where each of vars was given.
+	origins map[string]origin
+	// params are the top file's, and declared holds those of each file.
+	params   params
+	declared map[string]params
+	// wanted has the names that the file being read, and what it includes, take from outside.
+	wanted, wantedByUnderlay map[string]bool
 	// broken holds the files that could not be rendered, since a limit can take a second to reach each time.
 	broken map[string]bool
 	// resolved holds where each path leads on disk.
@@ -103,6 +120,10 @@ func newLoader(options Options) *loader {
 	}
 	l := &loader{Options: options, keyed: keyedDrivers(options.Drivers), budget: &decode.Budget{}, texts: map[string]string{}, vars: map[string]any{}, broken: map[string]bool{}, resolved: map[string]string{}}
 	l.key, l.pooled = placeholderKey(), map[string]bool{}
+	l.origins = map[string]origin{}
+	l.declared = map[string]params{}
+	l.wanted = map[string]bool{}
+	l.wantedByUnderlay = map[string]bool{}
 	l.loadVars()
 	return l
 }
@@ -140,11 +161,14 @@ func (l *loader) load(paths []string) *Scenario {
 		return nil
 	}
 	path := paths[0]
+	s := &Scenario{Name: baseName(path), Path: path}
+	defer func() { l.checkGivenValues(path, s.Secrets) }()
+
 	root, ok := l.top(path)
 	if !ok {
 		return nil
 	}
-	s := &Scenario{Name: baseName(path), Path: path}
+	s.Vars = l.givenVars()
 	l.including = []string{path}
 	switch {
 	case root.IsList():
@@ -177,11 +201,17 @@ func ReadStep(text string, at Position, options Options) (Step, bool) {
 	if l.Lab != nil {
 		l.setUnderlay(l.Lab)
 	}
+
+	step, ok := l.readStep(text, at)
+
+	return step, ok && !l.failedUnheard(options)
+}
+
+func (l *loader) readStep(text string, at Position) (Step, bool) {
 	source := &decode.Source{File: at.File, Dir: absolute(filepath.Dir(at.File)), Lines: []Position{at}}
 	value, ok := decode.Parse(text, source, l.budget, l.Problems)
 	if ok && value.IsMapping() {
-		step := l.step(value, nil)
-		return step, !l.failedUnheard(options)
+		return l.step(value, nil), true
 	} else if ok {
 		l.decoder().Mismatch("", value, "a step, such as {cmd: uptime, hosts: all}")
 	}
@@ -228,7 +258,7 @@ func Render(path string, options Options) (string, bool) {
 	}
 	l.Problems = problems
 	text, ok := l.read(path, Position{})
-	if !ok {
+	if !ok || !l.chooseCell(path, text) || !l.takeParams(path, text) {
 		return "", false
 	}
 	output, ok := l.render(path, text, nil)
@@ -256,15 +286,21 @@ var (
 // top reads the named file. Its templates may use the very underlay that it
 // declares, so that is looked for first in a trial rendering.
 func (l *loader) top(path string) (decode.Value, bool) {
+	text, ok := l.read(path, Position{})
+	if ok && !l.chooseCell(path, text) {
+		return decode.Value{}, false
+	}
+
+	ok = ok && l.takeParams(path, text)
+
 	if l.Lab != nil {
 		l.setUnderlay(l.Lab)
 		l.warnOfIgnoredUnderlay(path)
 	} else if l.Underlay != "" {
-		if root, ok := l.document(l.Underlay, Position{}, nil); ok {
+		if root, ok := l.underlayDocument(l.Underlay, Position{}); ok {
 			l.setUnderlay(l.loadUnderlay(root, l.Underlay))
 		}
 	}
-	text, ok := l.read(path, Position{})
 	if !ok || l.Problems.Count(diag.Error) > 0 && l.underlay == nil {
 		return decode.Value{}, false
 	}
@@ -301,6 +337,9 @@ func (l *loader) scenario(s *Scenario, root decode.Value) {
 	(&decode.Decoder{Problems: &diag.List{}, Secrets: l.Secrets}).Decode("", root.Get("secrets"), &top.Secrets)
 	l.maskNamed(top.Secrets) // before any message can quote one
 	d.Decode("", root, &top)
+	for _, key := range []string{paramsKey, "matrix"} {
+		decode.CheckTopKey(key, decode.TopKey(s.Path, l.texts[s.Path], key, l.Problems), root, l.Problems)
+	}
 	s.Name, s.Kubernetes, s.Secrets, s.Deadline = cmp.Or(top.Name, s.Name), top.Kubernetes, top.Secrets, top.Deadline
 	if !top.Underlay.IsNull() && l.Underlay == "" && l.Lab == nil {
 		l.setUnderlay(l.loadUnderlay(top.Underlay, s.Path))
@@ -322,6 +361,8 @@ func (l *loader) scenario(s *Scenario, root decode.Value) {
 	s.Verify = l.stepList("verify", top.Verify, nil)
 	s.OnFailure = l.stepList("on_failure", top.OnFailure, nil)
 	s.Finally = l.stepList("finally", top.Finally, nil)
+	s.Faults = l.stepList("faults", top.Faults, nil)
+	l.loadSentences(s, root.Get("sentences"))
 }
 
 func (l *loader) locateKubeconfig(k *Kubernetes, source *decode.Source) {

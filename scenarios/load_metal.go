@@ -49,6 +49,10 @@ func (h Host) checkBMC() error {
 		return err
 	case at.Protocol == "ipmi" && h.Provision == ProvisionMedia:
 		return errors.New("provision: media needs a redfish:// BMC")
+	case at.Protocol == "ipmi" && h.BMC.Jump != nil && h.BMC.Jump.Host != "none":
+		return errors.New("bmc.jump: IPMI is UDP, which SSH does not carry; use a redfish:// BMC, Ironic, or a runner that reaches the BMC")
+	case at.Protocol != "ipmi" && h.BMC.Console != nil && *h.BMC.Console:
+		return errors.New("bmc.console needs an ipmi:// BMC, since Redfish carries no serial console")
 	}
 	return h.BMC.check("bmc")
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/seatrial/seatrial/internal/anyof"
 )
 
 // rehearse replaces the hosts' driver. If that changes anything, it cuts every way to something real.
@@ -21,6 +23,7 @@ func (l *loader) rehearse(u *Underlay) {
 		host := &u.Hosts[i]
 		if host.Driver != l.Driver || host.isVM() {
 			l.rehearseHost(host)
+			u.Wishes = slices.DeleteFunc(u.Wishes, func(wish anyof.Wish) bool { return wish.Host == host.Name })
 		}
 	}
 
@@ -38,6 +41,8 @@ func (l *loader) rehearseHost(host *Host) {
 
 	l.assignDriver(host, l.Driver)
 	host.Metal = Metal{}
+	host.Machine = ""
+	host.Protected = false
 	host.SSH = SSH{User: login.User, ConnectTimeout: login.ConnectTimeout, ReconnectTimeout: login.ReconnectTimeout, Keepalive: login.Keepalive}
 
 	loginOpensImage := host.isVM() && (wasVM || host.CloudInit.Off())

@@ -2,7 +2,6 @@ package scenarios
 
 import (
 	"cmp"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -101,6 +100,7 @@ func (l *loader) defaults(value decode.Value) Step {
 
 func (l *loader) step(value decode.Value, vars map[string]any) Step {
 	step := l.options(value)
+	step.Monitors = l.monitors(step.During, vars)
 	include, steps := value.Find("include"), value.Find("steps")
 	if include.Value.IsAbsent() && steps.Value.IsAbsent() {
 		return step
@@ -116,10 +116,8 @@ func (l *loader) step(value decode.Value, vars map[string]any) Step {
 	case !include.Value.IsAbsent() && !steps.Value.IsAbsent():
 		l.Problems.Errorf(steps.Key.Position(), "expected include or steps, found both")
 	case keys.Include != "":
-		inner := map[string]any{}
-		maps.Copy(inner, vars)
-		l.addVars(inner, "vars", keys.Vars)
-		step.Steps, step.Reload = l.reloadable(func(l *loader) []Step { return l.include(keys.Include, include.Value, inner) })
+		inclusion := l.newInclusion(keys.Include, include.Value, keys.Vars, vars)
+		step.Steps, step.Reload = l.reloadable(func(l *loader) []Step { return l.include(inclusion) })
 	case !include.Value.IsAbsent():
 		l.decoder().Mismatch("include", include.Value, "the path of a file")
 	case !keys.Vars.IsAbsent():
@@ -135,12 +133,25 @@ func (l *loader) step(value decode.Value, vars map[string]any) Step {
 func (l *loader) reloadable(load func(*loader) []Step) ([]Step, func(*Underlay, *diag.List) []Step) {
 	including := slices.Clone(l.including)
 	return load(l), func(underlay *Underlay, problems *diag.List) []Step {
-		again := *l
-		again.Problems, again.budget, again.including = problems, &decode.Budget{}, slices.Clip(including)
-		again.steps, again.includes, again.included, again.broken = 0, 0, nil, map[string]bool{}
+		again := l.afresh(problems, including)
 		again.setUnderlay(underlay)
-		return load(&again)
+		return load(again)
 	}
+}
+
+// afresh returns a loader with the same values and files, for steps that are read later.
+func (l *loader) afresh(problems *diag.List, including []string) *loader {
+	again := *l
+	again.Problems = problems
+	again.budget = &decode.Budget{}
+	again.including = slices.Clip(including)
+	again.included = nil
+	again.steps = 0
+	again.includes = 0
+	again.broken = map[string]bool{}
+	again.wanted = map[string]bool{}
+
+	return &again
 }
 
 // beside returns the path of a file that another names, in the form that the user would type.
@@ -172,40 +183,4 @@ func (l *loader) enter(path string, at Position) (leave func(), ok bool) {
 		return func() { l.including = l.including[:len(l.including)-1] }, true
 	}
 	return nil, false
-}
-
-func (l *loader) include(name string, at decode.Value, vars map[string]any) []Step {
-	path := beside(at, name)
-	l.included = append(l.included, path)
-	leave, ok := l.enter(path, at.Position())
-	if !ok {
-		return nil
-	}
-	defer leave()
-	root, ok := l.document(path, at.Position(), vars)
-	switch {
-	case !ok:
-		return nil
-	case root.IsNull():
-		l.Problems.Warnf(at.Position(), "%s has no steps", path)
-		return nil
-	case !root.IsMapping():
-		return l.stepList("", root, vars)
-	}
-	var included struct {
-		Version     int          `yaml:"version" min:"1" max:"1"`
-		Name        string       `yaml:"name"`
-		Description string       `yaml:"description"`
-		Steps       decode.Value `yaml:"steps"`
-	}
-	misplaced, rest := root.Split(func(key string) bool {
-		return slices.Contains(decode.Names(file{}), key) && !slices.Contains(decode.Names(included), key)
-	})
-	for _, entry := range misplaced.Entries() {
-		l.Problems.Errorf(entry.Key.Position(), "an included file holds only steps, so %s would be lost; move it to the scenario", entry.Name)
-	}
-	if l.decoder().Decode("", rest, &included); included.Steps.IsAbsent() {
-		l.Problems.Errorf(root.Position(), "expected a mapping with steps, or a list of steps")
-	}
-	return l.stepList("steps", included.Steps, vars)
 }

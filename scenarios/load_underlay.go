@@ -36,7 +36,7 @@ func isUnderlay(root decode.Value) bool {
 	has := func(keys ...string) bool {
 		return slices.ContainsFunc(keys, func(key string) bool { return !root.Get(key).IsAbsent() })
 	}
-	return has("hosts", "from", "networks", "template", "underlay") && !has("steps", "verify", "on_failure", "finally", "kubernetes", "secrets")
+	return has("hosts", "from", "networks", "template", "underlay") && !has("steps", "verify", "on_failure", "finally", "kubernetes", "secrets", "sentences")
 }
 
 // layers returns the mapping and those that it adds to, the innermost first.
@@ -68,7 +68,7 @@ func (l *loader) layers(value decode.Value, underlay *Underlay) []underlayLayer 
 		if leave, ok := l.enter(path, from.Position()); ok {
 			defer leave()
 			underlay.Name, underlay.Path = baseName(path), absolute(path)
-			if root, ok := l.document(path, from.Position(), nil); ok {
+			if root, ok := l.underlayDocument(path, from.Position()); ok {
 				under = l.layers(root, underlay)
 			}
 		}
@@ -92,6 +92,7 @@ func (l *loader) loadUnderlay(value decode.Value, path string) *Underlay {
 	if len(underlay.Hosts) == 0 && l.Problems.Err() == nil {
 		l.Problems.Errorf(value.Position(), "the underlay has no hosts")
 	}
+	ofMachines := l.chooseMachines(underlay, entries, layers)
 	for i := range underlay.Networks {
 		l.settleMode(&underlay.Networks[i])
 	}
@@ -100,9 +101,15 @@ func (l *loader) loadUnderlay(value decode.Value, path string) *Underlay {
 	}
 	giveImages(underlay.Hosts, layers)
 	for i, entry := range entries {
-		l.setUpDriver(&underlay.Hosts[i], entry.mappings(layers))
+		mappings, isChosen := ofMachines[i]
+		if !isChosen {
+			mappings = entry.mappings(layers)
+		}
+
+		l.setUpDriver(&underlay.Hosts[i], mappings)
 	}
 	l.settle(underlay)
+	l.settleRouters(underlay)
 	l.checkSharing(underlay, cmp.Or(value.Get("leases").Position(), value.Position()))
 	for _, layer := range layers {
 		if layer.settled != nil {

@@ -12,11 +12,12 @@ const (
 
 // Metal holds what only a physical machine needs. Its keys stand on the host.
 type Metal struct {
-	BMC       *BMC   `json:"bmc,omitempty" yaml:"bmc" doc:"The management controller of a physical machine. A rehearsal never uses it."`
-	Provision string `json:"provision,omitempty" yaml:"provision" enum:"none,pxe,media,ironic" doc:"How a physical machine gets its OS: it has one (none, the default), it boots once from the lab's PXE service or from media, or Ironic images it. All but none need --allow-reimage."`
-	Media     string `json:"media,omitempty" yaml:"media" doc:"The URL of the ISO image that a Redfish BMC mounts, with provision: media."`
-	Ironic    Ironic `json:"ironic,omitzero" yaml:"ironic" doc:"The Ironic that images the machine, with provision: ironic."`
-	Lease     Lease  `json:"lease,omitzero" yaml:"lease" doc:"true makes runs take turns on an ssh host, as they do on every baremetal host."`
+	BMC          *BMC   `json:"bmc,omitempty" yaml:"bmc" doc:"The management controller of a physical machine. A rehearsal never uses it."`
+	Provision    string `json:"provision,omitempty" yaml:"provision" enum:"none,pxe,media,ironic" doc:"How a physical machine gets its OS: it has one (none, the default), it boots once from the lab's PXE service or from media, or Ironic images it. All but none need --allow-reimage."`
+	Media        string `json:"media,omitempty" yaml:"media" doc:"The URL of the ISO image that a Redfish BMC mounts, with provision: media."`
+	Ironic       Ironic `json:"ironic,omitzero" yaml:"ironic" doc:"The Ironic that images the machine, with provision: ironic."`
+	ProveInstall *bool  `json:"prove_install,omitempty" yaml:"prove_install" doc:"Fail bring-up if the old OS comes back after an install (true)."`
+	Lease        Lease  `json:"lease,omitzero" yaml:"lease" doc:"true makes runs take turns on an ssh host, as they do on every baremetal host."`
 }
 
 // Reimages reports whether bringing the machine up replaces its operating system.
@@ -31,6 +32,8 @@ type BMC struct {
 	CipherSuite  int           `json:"cipher_suite,omitempty" yaml:"cipher_suite" min:"1" max:"17" doc:"IPMI's cipher suite. Default: 3, then 17."`
 	System       string        `json:"system,omitempty" yaml:"system" doc:"The id of the machine, where a Redfish BMC manages several."`
 	Timeout      time.Duration `json:"timeout,omitempty" yaml:"timeout" min:"1" doc:"How long one action, such as a power-off, may take with all its tries (2m)."`
+	Console      *bool         `json:"console,omitempty" yaml:"console" doc:"Record the serial console over IPMI. Default: true where the BMC offers it."`
+	Jump         *Jump         `json:"jump,omitempty" yaml:"jump" doc:"The SSH host from which a Redfish BMC is reached."`
 	KeepOverride bool          `json:"keep_override,omitempty" yaml:"keep_override" doc:"Leave a lasting boot override in place at power-on, for a machine that always boots from the network."`
 	TLS          `json:"tls,omitzero" yaml:",inline"`
 }
@@ -54,6 +57,7 @@ type Ironic struct {
 	Interfaces   map[string]string `json:"interfaces,omitempty" yaml:"interfaces" doc:"The hardware interfaces of a new node, such as {deploy: ramdisk, boot: ipxe}."`
 	DriverInfo   map[string]string `json:"driver_info,omitempty" yaml:"driver_info" as:"value" doc:"Added to a new node's driver_info, such as deploy_kernel and deploy_ramdisk."`
 	InstanceInfo map[string]string `json:"instance_info,omitempty" yaml:"instance_info" as:"value" doc:"Added to the instance_info that image, image_checksum and disk give."`
+	Jump         *Jump             `json:"jump,omitempty" yaml:"jump" doc:"The SSH host from which Ironic and Keystone are reached."`
 	ConfigDrive  string            `json:"config_drive,omitempty" yaml:"config_drive" enum:"config-2,nocloud" doc:"The format of the config drive. Images that were built for Ironic often read only config-2. Default: nocloud."`
 	TLS          `json:"tls,omitzero" yaml:",inline"`
 }

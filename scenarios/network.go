@@ -25,11 +25,12 @@ type Network struct {
 	Prefix int            `json:"prefix,omitempty" yaml:"prefix" min:"1" max:"30" doc:"The length of a subnet that is taken from pool (24)."`
 	MTU    int            `json:"mtu,omitempty" yaml:"mtu" min:"68" max:"65535" doc:"The largest packet, in bytes."`
 	// Mode is never empty once loaded.
-	Mode      string `json:"mode,omitempty" yaml:"mode" enum:"nat,routed,isolated,bridge,physical" doc:"How VMs reach the outside. Default: bridge or physical where bridge or device is given, else nat."`
+	Mode      string `json:"mode,omitempty" yaml:"mode" enum:"nat,routed,isolated,bridge,physical" doc:"How VMs reach the outside. Default: bridge or physical where bridge or device is given, isolated with a router, else nat."`
 	Bridge    string `json:"bridge,omitempty" yaml:"bridge" doc:"An existing bridge of the hypervisors that VMs join."`
 	Device    string `json:"device,omitempty" yaml:"device" doc:"A physical interface of the hypervisors that VMs share."`
 	Rehearsal string `json:"-" yaml:"rehearsal" enum:"isolated,nat" doc:"The mode in a rehearsal (isolated). With nat its VMs reach all that the hypervisor can."`
 	DHCP      *bool  `json:"dhcp,omitempty" yaml:"dhcp" doc:"Whether VMs get their addresses by DHCP: the lab's own (the default), or the site's on a bridge or device (off by default)."`
+	Router    string `json:"router,omitempty" yaml:"router" doc:"Networks with the same router reach each other through their gateways, and nothing else."`
 	// Gateway is the lab's own address on a network that it creates, and the router of an existing one. No host has it.
 	Gateway      netip.Addr   `json:"gateway,omitzero" yaml:"-"`
 	FixedGateway Place        `json:"-" yaml:"gateway" doc:"The hypervisor's address, or the router's on a bridge or device; +1 and -2 count from the subnet's ends. Default: the first free address."`

@@ -21,8 +21,12 @@ type Scenario struct {
 	// Path is the file as the user named it.
 	Path string
 	Form Form
+	// Vars holds the values that its templates were given, as text and not yet masked. A nested one is named as in a.b.
+	Vars map[string]string
 	// Includes lists the step files that it includes, at any depth.
 	Includes []string
+	// Sentences are those of the files that it lists, for the features that it deploys.
+	Sentences []Sentence
 	// Underlay is nil where neither the file nor the caller gave one.
 	Underlay   *Underlay
 	Kubernetes *Kubernetes
@@ -33,6 +37,8 @@ type Scenario struct {
 	// Defaults holds no action, only what every action inherits.
 	Defaults                          Step
 	Steps, Verify, OnFailure, Finally []Step
+	// Faults are the ways in which `seatrial prove` breaks the lab. A run leaves them alone.
+	Faults []Step
 }
 
 // Form is the kind of file that was loaded.
@@ -56,6 +62,8 @@ type Step struct {
 	Action decode.Value
 	// Positions holds the line of each option.
 	Positions map[string]Position
+	// Monitors holds the entries of During. Each has every and max_outage in its Action.
+	Monitors []Step
 
 	Group, Included, Parallel bool
 	Rolling                   *Rolling
@@ -78,6 +86,7 @@ type StepOptions struct {
 	Batch       Batch         `yaml:"batch" doc:"How many hosts at a time, as a number or a percentage (all)."`
 	Unreachable string        `yaml:"unreachable" enum:"fail,skip" doc:"What a host that cannot be reached does to the step. The default is fail, and skip in on_failure and finally."`
 	Reconnect   bool          `yaml:"reconnect" doc:"Log in afresh first, to pick up new groups and limits."`
+	During      decode.Value  `yaml:"during" as:"monitors" doc:"Checks or commands that are tried again and again while the step runs, each with every (1s) and max_outage (0). A longer outage fails the step."`
 }
 
 // Retry says how often a step is tried.

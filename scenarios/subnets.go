@@ -29,7 +29,15 @@ func (l *loader) settleMode(n *Network) {
 	} else if n.Device != "" {
 		implied = ModePhysical
 	}
-	switch n.Mode = cmp.Or(n.Mode, implied, ModeNAT); {
+
+	usual := ModeNAT
+	if n.Router != "" {
+		usual = ModeIsolated
+	}
+
+	n.Mode = cmp.Or(n.Mode, implied, usual)
+
+	switch {
 	case !n.Exists(): // a mode that is given wins, so that a layer can take a network off its wire
 		n.Bridge, n.Device = "", ""
 	case n.Bridge != "" && n.Device != "":

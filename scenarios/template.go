@@ -71,6 +71,9 @@ func (l *loader) render(path, text string, vars map[string]any) (*jinja.Output, 
 	} else if err != nil {
 		l.Problems.Errorf(Position{File: path, Line: 1}, "%v", err)
 	}
+	if err == nil {
+		maps.Copy(l.wanted, output.Wanted)
+	}
 	return output, err == nil
 }
 

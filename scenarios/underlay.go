@@ -3,6 +3,8 @@ package scenarios
 import (
 	"cmp"
 	"time"
+
+	"github.com/seatrial/seatrial/internal/anyof"
 )
 
 // Underlay is the hosts and networks that a scenario runs on. Once loaded,
@@ -14,8 +16,12 @@ type Underlay struct {
 	Networks []Network
 	Hosts    []Host
 	Leases   Leases
+	// Wishes holds, for each host with any_of, the machines that it may be.
+	Wishes []anyof.Wish
 	// Rehearsal is set when --driver replaced the driver of any host.
 	Rehearsal bool
+	// Variant tells apart the labs of one file that may stand side by side, as those of a matrix's cells do.
+	Variant string
 }
 
 // Host is one machine.
@@ -35,9 +41,14 @@ type Host struct {
 	Image      string      `json:"image,omitempty" yaml:"image" as:"path" doc:"The disk image of a VM, as a path or a URL; or the URL of the one that Ironic writes. The ssh, local and sandbox drivers do not use it."`
 	CPUs       int         `json:"cpus,omitempty" yaml:"cpus" min:"1" doc:"The CPUs of a VM (2)."`
 	Memory     int64       `json:"memory,omitempty" yaml:"memory" as:"size" doc:"The memory of a VM, such as 4GiB (2GiB); a bare number is MiB."`
+	AnyOf      *AnyOf      `json:"-" yaml:"any_of" doc:"Makes the host whichever machine of a rack is free. It takes that machine's address, login and BMC."`
 	Traits     `json:"traits,omitzero" yaml:",inline"`
 	VM         `json:"vm,omitzero" yaml:",inline"`
 	Metal      `json:"metal,omitzero" yaml:",inline"`
+	// Machine names the rack's machine that a host with any_of is. Until a lab is brought up, it is only one that would do.
+	Machine string `json:"machine,omitempty" yaml:"-"`
+	// Protected means that the rack forbids wiping that machine.
+	Protected bool `json:"protected,omitempty" yaml:"-"`
 	// Setup is filled by loading. It is nil where the driver's name says all, as for the built-in ones.
 	Setup *DriverSetup `json:"setup,omitempty" yaml:"-"`
 }
@@ -53,7 +64,9 @@ func (h Host) Secrets() []string {
 	}
 	if h.BMC != nil {
 		secrets = append(secrets, h.BMC.Password)
+		secrets = append(secrets, h.BMC.Jump.secrets()...)
 	}
+	secrets = append(secrets, h.Ironic.Jump.secrets()...)
 	if h.Setup != nil {
 		secrets = append(secrets, h.Setup.Secrets...)
 	}
@@ -83,6 +96,14 @@ type Jump struct {
 	Key        string `json:"key,omitempty" yaml:"key" as:"path" doc:"A private key file. Default: the key of the host behind it."`
 	Passphrase string `json:"passphrase,omitempty" yaml:"passphrase" as:"secret" doc:"Unlocks the key."`
 	Password   string `json:"password,omitempty" yaml:"password" as:"secret" doc:"The jump host's own password."`
+}
+
+func (j *Jump) secrets() []string {
+	if j == nil {
+		return nil
+	}
+
+	return []string{j.Password, j.Passphrase}
 }
 
 // Sandbox holds what only a sandbox host needs.

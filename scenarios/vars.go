@@ -27,6 +27,7 @@ func (l *loader) loadVars() {
 		source := &decode.Source{File: path, Dir: absolute(filepath.Dir(path))}
 		if root, ok := decode.Parse(text, source, l.budget, l.Problems); ok {
 			l.addVars(l.vars, "", root)
+			noteOrigins(l.origins, "--vars", root)
 		}
 	}
 	for _, assignment := range l.Vars {
@@ -44,6 +45,13 @@ func (l *loader) loadVars() {
 			value = dict(name, value)
 		}
 		l.vars[names[0]] = overlay(l.vars[names[0]], value)
+		l.origins[names[0]] = origin{how: "--var"}
+	}
+}
+
+func noteOrigins(into map[string]origin, how string, mapping decode.Value) {
+	for _, entry := range mapping.Entries() {
+		into[entry.Name] = origin{how: how, at: entry.Key.Position(), text: entry.Value.Text()}
 	}
 }
 
@@ -111,9 +119,25 @@ func (l *loader) maskNamed(names []string) {
 		if value, set := l.LookupEnv(name); set {
 			l.Secrets.Add(value)
 		}
-		if value, set := l.vars[name]; set && value != nil {
-			l.Secrets.Add(fmt.Sprint(value))
+		l.maskLeaves(l.vars[name])
+	}
+}
+
+// maskLeaves hides a value, or each that a list or a mapping holds, since templates print them one by one.
+func (l *loader) maskLeaves(value any) {
+	switch value := value.(type) {
+	case nil:
+	case []any:
+		for _, item := range value {
+			l.maskLeaves(item)
 		}
+	case *jinja.Dict:
+		for _, key := range value.Keys() {
+			inner, _ := value.Get(key)
+			l.maskLeaves(inner)
+		}
+	default:
+		l.Secrets.Add(fmt.Sprint(value))
 	}
 }
 

@@ -23,3 +23,7 @@ Feature: Compute failure
     When I power on "cmp001"
     Then 3 nodes are ready within 5 minutes
     And contrail is healthy within 5 minutes
+    And pods of image "localhost/busybox:1" on "all" reach each other within 5 minutes
+    And every "DaemonSet" in namespace "contrail" meets "self.status.numberReady > 0"
+    And nothing has crashed:
+      | kinds | [containers] |

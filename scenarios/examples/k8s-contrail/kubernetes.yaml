@@ -82,6 +82,7 @@ steps:
     cmd: >-
       daemon start kubelet --config /opt/lab/kubelet.yaml --kubeconfig /etc/kubernetes/admin.conf
       --hostname-override "$SEATRIAL_HOST" --node-ip "$SEATRIAL_ADDRESS" --node-labels role={{ role }}
+      --cluster-dns 10.96.0.10 --cluster-domain cluster.local
 {% endfor %}
 
   # The zeros leave alone what a sandbox host shares with its machine.
@@ -91,3 +92,13 @@ steps:
       daemon start kube-proxy --kubeconfig /etc/kubernetes/admin.conf
       --hostname-override "$SEATRIAL_HOST" --bind-address "$SEATRIAL_ADDRESS" --masquerade-all
       --conntrack-max-per-core 0 --oom-score-adj 0
+
+  # To validate, kubectl would fetch the API's whole schema, which is too much for an emulated CPU.
+  - description: Deploy CoreDNS
+    node_name: ctl01
+    cmd: |
+      set -e
+      program=$(command -v coredns) || { echo "coredns is not on PATH; run seatrial tools again"; exit 1; }
+      ln -sf "$program" /opt/lab/coredns
+      kubectl apply --validate=false -f /opt/lab/coredns.yaml
+    retry: {count: 3, delay: 10}

@@ -1,5 +1,5 @@
-# Deploys etcd, containerd and Kubernetes over SSH, then verifies the cluster. Those
-# three are real. Contrail is a stand-in: see files/contrail-status.sh.
+# Deploys etcd, containerd, Kubernetes and CoreDNS over SSH, then verifies the cluster.
+# Those are real. Contrail is a stand-in: see files/contrail-status.sh.
 #
 # The same steps and checks run on three underlays:
 #
@@ -8,7 +8,7 @@
 #   seatrial run scenario.yaml --var on=vms     # vms.yaml
 #   seatrial run scenario.yaml --var on=rack    # rack.yaml
 #
-{% from 'settings.j2' import on, minutes with context %}
+{% from 'settings.j2' import on, minutes, reply, watch with context %}
 version: 1
 name: k8s-contrail
 underlay: {{ on }}.yaml
@@ -39,7 +39,6 @@ steps:
     cmd: busybox modprobe vrouter
     skip_fail: true
 
-  # To validate, kubectl would fetch the API's whole schema, which is too much for an emulated CPU.
   - description: Deploy the Contrail stand-in
     node_name: ctl01
     cmd: kubectl apply --validate=false -f /opt/lab/contrail.yaml
@@ -65,6 +64,9 @@ verify:
   - description: The web server is rolled out and answered through its Service
     workloads: {namespace: default, names: [deployment/web, job/call-web]}
 
+  - description: CoreDNS is available
+    objects: {kind: Deployment, namespace: kube-system, name: coredns, condition: Available, expect: self.status.readyReplicas == 1}
+
   - description: The Contrail controller (a stand-in) is healthy
     contrail:
       pods: {namespace: contrail, selector: app=contrail-controller, one_on: "role:control"}
@@ -75,6 +77,28 @@ verify:
       pods: {namespace: contrail, selector: app=contrail-vrouter, one_on: "role:compute"}
       require: [contrail-vrouter-agent]
 
+  # The checks above read status words. These two move packets.
+  - description: The hosts reach each other at the full MTU
+    hosts: all
+    traffic: {between: hosts, sudo: true, reply_timeout: {{ reply }}s}
+
+  - description: Pods reach each other by address, Service, NodePort and name
+    hosts: all
+    traffic:
+      between: pods
+      via: [pod, service, nodeport, dns]
+      image: localhost/busybox:1
+      reply_timeout: {{ reply }}s
+
+  - description: Nothing has crashed
+    hosts: all
+    crashes:
+      stable_for: {{ watch }}s
+      sudo: true
+{% if on == 'sandbox' %}
+      kinds: [containers, cores]   # a sandbox host has no systemd, and no kernel of its own
+{% endif %}
+
 on_failure:
   - description: Collect the daemons' logs
     hosts: all
@@ -83,3 +107,14 @@ on_failure:
   - description: List the cluster's objects and events
     node_name: ctl01
     cmd: kubectl get nodes,pods,events --all-namespaces --output wide --request-timeout 10s
+
+# `seatrial prove scenario.yaml` makes each of these in turn, and sees that verify fails.
+faults:
+  - description: cmp002 loses its routes to the other nodes' pods
+    node_name: cmp002
+    cmd: for pods in $(busybox ip route | busybox awk '/^10\.244\..* via / {print $1}'); do busybox ip route del "$pods"; done
+  - {description: The CoreDNS pod crashes, node_name: ctl01, fault: {kill: coredns}}
+  - {description: kube-proxy hangs on cmp001, node_name: cmp001, fault: {pause: kube-proxy}}
+  - {description: cmp001 is cut off from the other hosts, node_name: cmp001, fault: {partition: all}}
+  - {description: cmp001 loses packets above 1280 bytes, node_name: cmp001, fault: {mtu: 1280}}
+  - {description: cmp001 dies unannounced, node_name: cmp001, fault: die}

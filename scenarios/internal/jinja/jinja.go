@@ -45,4 +45,6 @@ type Output struct {
 	// Undefined lists each place where an undefined value was silently used:
 	// printed, concatenated or iterated, but not only tested or given a default.
 	Undefined []Error
+	// Wanted has the names that the templates would take from outside, also in a branch that was not taken.
+	Wanted map[string]bool
 }

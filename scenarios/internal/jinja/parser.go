@@ -28,7 +28,7 @@ func parse(r *renderer, file int32, source string) block {
 	p.mentions = map[string][]bool{"loop": nil, "caller": nil, "varargs": nil, "kwargs": nil, "self": nil}
 	p.advance()
 	body, _ := p.statements(token{})
-	p.scope.bind(&r.budget, 0)
+	p.scope.bind(r, 0)
 	return block{p.scope, body}
 }
 

@@ -32,6 +32,7 @@ type renderer struct {
 	globals   map[string]any
 	growing   []*textBuilder
 	undefined undefinedLog
+	wanted    map[string]bool
 }
 
 // Render renders text, the template named id. An error is always an *Error.
@@ -41,6 +42,7 @@ func Render(id, text string, opts Options) (out *Output, err error) {
 		templates: map[string]*template{},
 		found:     map[request]*template{},
 		globals:   map[string]any{},
+		wanted:    map[string]bool{},
 	}
 	defer func() {
 		switch thrown := recover().(type) {
@@ -52,7 +54,7 @@ func Render(id, text string, opts Options) (out *Output, err error) {
 		}
 	}()
 	body := r.runModule(r.compile(id, text), nil).body
-	out = &Output{Text: body.text, Lines: make([]Pos, len(body.lines)), Undefined: r.undefined.uses}
+	out = &Output{Text: body.text, Lines: make([]Pos, len(body.lines)), Undefined: r.undefined.uses, Wanted: r.wanted}
 	for i, line := range body.lines {
 		out.Lines[i] = r.pos(line)
 	}

@@ -81,8 +81,8 @@ func (s *scope) find(name string) (address, bool) {
 }
 
 // bind gives each read its address, once the whole template is parsed.
-func (s *scope) bind(b *budget, depth int) {
-	b.work((len(s.variables) + len(s.reads)) * depth)
+func (s *scope) bind(r *renderer, depth int) {
+	r.work((len(s.variables) + len(s.reads)) * depth)
 	mentioned := s.variables
 	s.variables = nil
 	clear(s.slots)
@@ -98,11 +98,28 @@ func (s *scope) bind(b *budget, depth int) {
 	}
 	for _, e := range s.reads {
 		e.address, _ = s.find(e.name)
+
+		if s.mayComeFromContext(e.address) {
+			r.wanted[e.name] = true
+		}
 	}
 	for _, child := range s.children {
-		child.bind(b, depth+1)
+		child.bind(r, depth+1)
 	}
 	s.reads, s.children = nil, nil
+}
+
+func (s *scope) mayComeFromContext(a address) bool {
+	for range a.up {
+		s = s.parent
+	}
+
+	v := s.variables[a.slot]
+	if v.start == fromOuter {
+		return s.parent.mayComeFromContext(v.outer)
+	}
+
+	return v.start == fromContext
 }
 
 func (s *scope) assignedNames() (names []string) {

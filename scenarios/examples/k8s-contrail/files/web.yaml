@@ -5,7 +5,7 @@ kind: Service
 metadata: {name: web}
 spec:
   selector: {app: web}
-  clusterIP: 10.96.1.80 # fixed, since the cluster has no DNS
+  clusterIP: 10.96.1.80 # fixed, since the hosts themselves do not use the cluster's DNS
   ports: [{port: 80}]
 ---
 apiVersion: apps/v1

@@ -1,0 +1,2 @@
+image: localhost/busybox:1
+port: 8080

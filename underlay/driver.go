@@ -35,7 +35,7 @@ type Site struct {
 
 // Driver reaches one kind of host. What else it can do, it shows by the
 // optional interfaces [Specifier], [Creator], [Provisioner], [Examiner], [Powerer],
-// [Booter], [Consoler], [Linker] and [Snapshotter].
+// [Booter], [Inspector], [Consoler], [Recorder], [Attacher], [Linker] and [Snapshotter].
 type Driver interface {
 	// Connect returns the way to a host. It does not log in, and does not block.
 	Connect(site Site, host scenarios.Host) (Transport, error)
@@ -127,6 +127,9 @@ type Request struct {
 	Stderr io.Writer
 	// Terminal, if set, runs the command on a pseudo-terminal.
 	Terminal *Terminal
+	// SFTP asks for the host's SFTP server. A transport that knows no other way
+	// to it runs Command, which then looks for OpenSSH's.
+	SFTP bool
 }
 
 // Terminal describes a pseudo-terminal.

@@ -3,6 +3,8 @@ package underlay
 import (
 	"context"
 	"net"
+
+	"github.com/seatrial/seatrial/internal/halfclose"
 )
 
 // fenced is a transport that sends nothing once allowed gives an error, also over what is open already.
@@ -56,3 +58,5 @@ func (f fencedConn) Write(p []byte) (int, error) {
 	}
 	return f.Conn.Write(p)
 }
+
+func (f fencedConn) CloseWrite() error { return halfclose.Write(f.Conn) }

@@ -21,6 +21,12 @@ type Host struct {
 	remote *remote.Host
 	spool  *remote.Spool
 
+	// loginName is the user that the host logs in as, once it has been asked.
+	loginName atomic.Pointer[string]
+
+	// expectedBoot is the boot id of the last login, unless the lab has since switched or reverted the host.
+	expectedBoot atomic.Pointer[string]
+
 	orphansMu sync.Mutex
 	// orphans are what dead runs left here while the host was out of reach.
 	orphans []*remote.Orphans
@@ -37,18 +43,22 @@ func (l *Lab) newHost(site Site, spec scenarios.Host, off bool) (*Host, error) {
 		return nil, &UnreachableError{Host: spec.Name, Err: err}
 	}
 
-	h := &Host{Host: spec, lab: l, transport: fenced{transport, l.allowed}, orphans: l.inherited[spec.Name]}
+	return l.hostOn(fenced{transport, l.allowed}, spec, off), nil
+}
+
+func (l *Lab) hostOn(transport Transport, spec scenarios.Host, off bool) *Host {
+	h := &Host{Host: spec, lab: l, transport: transport, orphans: l.inherited[spec.Name]}
 	h.off.Store(off)
 
 	h.remote = &remote.Host{
-		Name: spec.Name, Transport: remoteTransport{h.transport}, Pacer: l.pacer, Off: h.Off,
+		Name: spec.Name, Transport: remoteTransport{h.transport}, Pacer: l.pacer, Off: h.Off, SawBoot: h.sawBoot,
 		Password: spec.SSH.Password, ConnectTimeout: spec.SSH.ConnectTimeout, ReconnectTimeout: spec.SSH.ReconnectTimeout,
 		Unreachable:   func(cause error) error { return &UnreachableError{Host: spec.Name, Err: cause} },
 		IsUnreachable: IsUnreachable,
 	}
 	h.spool = remote.NewSpool(h.remote, l.ledger)
 
-	return h, nil
+	return h
 }
 
 // Run runs a command and returns its exit code. The command belongs to the

@@ -80,7 +80,7 @@ func (h *Host) Open(ctx context.Context, script string) (Process, error) {
 // Shell starts the user's login shell, on a terminal if one is given.
 func (h *Host) Shell(ctx context.Context, terminal *Terminal, stderr io.Writer) (process Process, err error) {
 	err = h.remote.KeepTrying(ctx, func(ctx context.Context) (err error) {
-		process, err = h.transport.Start(ctx, Request{Command: `exec "$SHELL" -l`, Terminal: terminal, Stderr: stderr})
+		process, err = h.transport.Start(ctx, Request{Command: loginShell, Terminal: terminal, Stderr: stderr})
 		return err
 	})
 

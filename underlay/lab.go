@@ -39,14 +39,22 @@ type Lab struct {
 	mu    sync.Mutex
 	state LabState
 
+	// local is the runner's machine, which is none of Hosts.
+	local *Host
+
 	ledger *remote.Ledger
 	pacer  *remote.Pacer
+	// recordings holds the functions that end them.
+	recordings []func()
 	// inherited holds, by host, what the lab that this one replaced could not end there.
 	inherited map[string][]*remote.Orphans
 }
 
 func (s Store) newLab(state LabState, lock *flock.Flock) *Lab {
-	return &Lab{store: s, lock: lock, state: state, ledger: remote.NewLedger(), pacer: remote.NewPacer()}
+	lab := &Lab{store: s, lock: lock, state: state, ledger: remote.NewLedger(), pacer: remote.NewPacer()}
+	lab.local = lab.hostOn(localTransport{}, scenarios.Host{Name: localName}, false)
+
+	return lab
 }
 
 // State returns what is stored about the lab.
@@ -138,6 +146,9 @@ func (l *Lab) Up(ctx context.Context) error {
 	if err := l.eachCreator(false, func(creator Creator, site Site) error { return creator.Up(ctx, site) }); err != nil {
 		return err
 	}
+
+	l.RecordConsoles(ctx)
+
 	if err := l.eachProvisioner(func(driver Provisioner, site Site) error { return driver.Provision(ctx, site) }); err != nil {
 		return err
 	}
@@ -251,6 +262,8 @@ func (l *Lab) Down(ctx context.Context) error {
 
 // down returns, by host, the commands that were out of reach.
 func (l *Lab) down(ctx context.Context) (map[string][]*remote.Orphans, error) {
+	l.healForTeardown(ctx)
+
 	unreached, err := l.endAllCommands(ctx)
 
 	return unreached, l.remove(ctx, err)
@@ -258,21 +271,24 @@ func (l *Lab) down(ctx context.Context) (map[string][]*remote.Orphans, error) {
 
 // remove takes the machines down also after an earlier error, but then keeps the state.
 func (l *Lab) remove(ctx context.Context, earlier error) error {
-	l.disconnect()
-
-	err := l.eachCreator(true, func(creator Creator, site Site) error {
-		if _, err := os.Stat(site.Dir); err != nil {
-			return nil // Up never got this far
-		}
-		return creator.Down(ctx, site)
-	})
-
-	err = errors.Join(earlier, err, l.cancelReservation(ctx))
+	err := errors.Join(earlier, l.removeCreated(ctx), l.cancelReservation(ctx))
 	if err != nil {
 		return err
 	}
 
 	return os.RemoveAll(l.store.labDir(l.State().Name))
+}
+
+func (l *Lab) removeCreated(ctx context.Context) error {
+	l.disconnect()
+
+	return l.eachCreator(true, func(creator Creator, site Site) error {
+		if _, err := os.Stat(site.Dir); err != nil {
+			return nil // Up never got this far
+		}
+
+		return creator.Down(ctx, site)
+	})
 }
 
 // Close drops every link and lets go of the lab, which stays as it is.
@@ -288,7 +304,9 @@ func (l *Lab) Close() error {
 }
 
 func (l *Lab) disconnect() {
-	for _, host := range l.Hosts {
+	l.stopRecording()
+
+	for _, host := range l.withLocal() {
 		host.Reset()
 		_ = host.transport.Close() // nothing is lost with a link
 	}

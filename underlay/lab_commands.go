@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/seatrial/seatrial/internal/wait"
 	"github.com/seatrial/seatrial/scenarios"
 	"github.com/seatrial/seatrial/underlay/internal/remote"
 )
@@ -39,7 +40,7 @@ func (l *Lab) Track(path string) error {
 
 	l.ledger = ledger
 
-	for _, host := range l.Hosts {
+	for _, host := range l.withLocal() {
 		host.spool = remote.NewSpool(host.remote, ledger)
 	}
 
@@ -58,7 +59,7 @@ func (l *Lab) endCrashedRuns(ownLedger string) {
 	ctx, cancel := context.WithTimeout(context.Background(), l.visitLimit())
 	defer cancel()
 
-	_ = onEachHost(l.Hosts, func(host *Host) error {
+	_ = wait.All(l.withLocal(), func(host *Host) error {
 		host.orphans = append(host.orphans, runsOn(host.Name, runs)...)
 		return host.endOrphansFirst(ctx)
 	})
@@ -96,7 +97,7 @@ func (l *Lab) Tidy(ctx context.Context, kept bool) error {
 	var mu sync.Mutex
 	var tidied []string
 
-	err := onEachHost(l.Hosts, func(host *Host) error {
+	err := wait.All(l.withLocal(), func(host *Host) error {
 		if !kept && l.isOwnMachine(host.Host) {
 			return nil
 		}
@@ -121,10 +122,14 @@ func (l *Lab) endAllCommands(ctx context.Context) (map[string][]*remote.Orphans,
 	_ = l.ledger.Close() // this process's run is over too, and its files are about to go
 
 	runs := l.readRuns("")
+
+	// This comes first, since a local command may be sending others to the hosts.
+	localErr := l.local.endAndRemove(ctx, runsOn(localName, runs))
+
 	usedByARun := func(host scenarios.Host) bool { return !l.isOwnMachine(host) && len(runsOn(host.Name, runs)) > 0 }
 
 	if !slices.ContainsFunc(l.State().Hosts, usedByARun) || l.allowed() != nil {
-		return nil, nil
+		return nil, localErr
 	}
 
 	if err := l.connect(); err != nil {
@@ -134,7 +139,7 @@ func (l *Lab) endAllCommands(ctx context.Context) (map[string][]*remote.Orphans,
 	var mu sync.Mutex
 	unreached := map[string][]*remote.Orphans{}
 
-	err := onEachHost(l.Hosts, func(host *Host) error {
+	err := wait.All(l.Hosts, func(host *Host) error {
 		if !usedByARun(host.Host) || host.Off() {
 			return nil
 		}
@@ -154,7 +159,7 @@ func (l *Lab) endAllCommands(ctx context.Context) (map[string][]*remote.Orphans,
 		return nil
 	})
 
-	return unreached, err
+	return unreached, errors.Join(localErr, err)
 }
 
 func (h *Host) endAndRemove(ctx context.Context, runs []*remote.Orphans) error {
@@ -190,17 +195,4 @@ func runsOn(host string, runs []*remote.Orphans) []*remote.Orphans {
 
 func (l *Lab) visitLimit() time.Duration {
 	return briefVisit + time.Duration(len(l.Hosts))*visitSpacing
-}
-
-func onEachHost(hosts []*Host, visit func(*Host) error) error {
-	errs := make([]error, len(hosts))
-
-	var group sync.WaitGroup
-	for i, host := range hosts {
-		group.Go(func() { errs[i] = visit(host) })
-	}
-
-	group.Wait()
-
-	return errors.Join(errs...)
 }

@@ -20,6 +20,8 @@ type Finding struct {
 	Unchecked bool
 	// NoLogin names a host that is not expected to take a login now, for the reason in Detail.
 	NoLogin string
+	// Host, if set, names the one host whose machine is at fault.
+	Host string
 }
 
 // Examiner is a driver that can look at what a site needs.
@@ -45,6 +47,7 @@ func (s Store) Examine(ctx context.Context, underlay scenarios.Underlay) []Findi
 			found = append(found, examiner.Examine(ctx, sites[name])...)
 		}
 	}
+	found = append(found, lab.inspect(ctx, found)...)
 	if all, _ := lab.leases(); all != nil {
 		finding := Finding{What: "leases", Detail: "all are free", Err: lab.Rival(ctx)}
 		if errors.Is(finding.Err, ErrLeased) { // it is no fault that the lab is in use
@@ -71,6 +74,28 @@ func (s Store) Examine(ctx context.Context, underlay scenarios.Underlay) []Findi
 	return append(found, logins...)
 }
 
+// inspect passes over machines that were found at fault, whose BMCs would refuse one more login.
+func (l *Lab) inspect(ctx context.Context, known []Finding) []Finding {
+	sites := l.sites()
+	hosts := l.State().Hosts
+	found := make([]Finding, len(hosts))
+
+	var group sync.WaitGroup
+
+	for i, host := range hosts {
+		inspector, ok := l.store.Drivers[host.Driver].(Inspector)
+		hasFailed := slices.ContainsFunc(known, func(finding Finding) bool { return finding.Host == host.Name && finding.Err != nil })
+
+		if ok && !hasFailed {
+			group.Go(func() { found[i] = inspector.Inspect(ctx, sites[host.Driver], host) })
+		}
+	}
+
+	group.Wait()
+
+	return slices.DeleteFunc(found, func(finding Finding) bool { return finding.What == "" })
+}
+
 func (l *Lab) eachProvisioner(visit func(Provisioner, Site) error) error {
 	var errs []error
 	for name, site := range l.sites() {
@@ -81,11 +106,19 @@ func (l *Lab) eachProvisioner(visit func(Provisioner, Site) error) error {
 	return errors.Join(errs...)
 }
 
+// findingError keeps whose machine a finding is about.
+type findingError struct {
+	host string
+	error
+}
+
+func (e *findingError) Unwrap() error { return e.error }
+
 func faults(found []Finding) error {
 	var errs []error
 	for _, finding := range found {
 		if finding.Err != nil {
-			errs = append(errs, &MachineError{finding.What, finding.Err})
+			errs = append(errs, &findingError{finding.Host, &MachineError{finding.What, finding.Err}})
 		}
 	}
 	return errors.Join(errs...)

@@ -6,8 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
+	"os"
 	"slices"
 	"time"
 
@@ -66,24 +65,9 @@ func (h *Host) Switch(ctx context.Context, action, boot string) error {
 	return h.Power(ctx, true)
 }
 
-// EndedBoots returns the ids of the host's boots that a reboot or a power cut by the lab has ended.
-// A boot in which this process never logged in is not among them.
-func (h *Host) EndedBoots() []string { return h.lab.State().EndedBoots[h.Name] }
-
-func (h *Host) endBoot(id string) error {
-	if id == "" || slices.Contains(h.EndedBoots(), id) {
-		return nil
-	}
-	return h.lab.update(func(state *LabState) {
-		ended := map[string][]string{}
-		maps.Copy(ended, state.EndedBoots)
-		ended[h.Name] = append(slices.Clip(ended[h.Name]), id)
-		state.EndedBoots = ended
-	})
-}
-
 func (h *Host) notePower(on, cut bool) error {
 	h.startAfresh(!on)
+	h.expectedBoot.Store(nil)
 	last := h.lastBootID()
 	if cut {
 		if err := h.endBoot(last); err != nil {
@@ -109,23 +93,6 @@ func (h *Host) Link(ctx context.Context, link scenarios.Interface, up bool) erro
 	}
 	h.startAfresh(h.Off())
 	return nil
-}
-
-// Consoles writes each serial console to the writer that open gives for its
-// host, and closes that. It also works after an Up that failed.
-func (l *Lab) Consoles(ctx context.Context, open func(host string) (io.WriteCloser, error)) error {
-	var errs []error
-	for driver, site := range l.sites() {
-		consoler, ok := l.store.Drivers[driver].(Consoler)
-		for i := 0; ok && i < len(site.Hosts); i++ {
-			to, err := open(site.Hosts[i].Name)
-			if err == nil {
-				err = errors.Join(consoler.Console(ctx, site, site.Hosts[i], to), to.Close())
-			}
-			errs = append(errs, err)
-		}
-	}
-	return errors.Join(errs...)
 }
 
 // snapshotter returns an error that wraps [errors.ErrUnsupported] unless one
@@ -193,8 +160,13 @@ func (l *Lab) Revert(ctx context.Context, name string) error {
 	if err := snapshotter.Revert(ctx, site, filename.Safe(name)); err != nil {
 		return err
 	}
+	// A boot that had ended may now be back.
+	if err := os.RemoveAll(l.bootsFile()); err != nil {
+		return err
+	}
 	for _, host := range l.Hosts {
 		host.startAfresh(slices.Contains(snapshot.Off, host.Name))
+		host.expectedBoot.Store(nil)
 	}
 	return l.update(func(state *LabState) {
 		state.Off, state.EndedBoots, state.RevertedTo = snapshot.Off, snapshot.EndedBoots, name

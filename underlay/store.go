@@ -53,6 +53,8 @@ type LabState struct {
 	Rehearsal    bool                `json:"rehearsal,omitempty"`
 	Networks     []scenarios.Network `json:"networks"`
 	Hosts        []scenarios.Host    `json:"hosts"`
+	// Variant tells the lab from others of its file, as in [scenarios.Underlay].
+	Variant string `json:"variant,omitempty"`
 	// Off names the hosts that were powered off.
 	Off []string `json:"off,omitempty"`
 	// EndedBoots holds, for each host, the boots that the lab has ended.
@@ -273,6 +275,7 @@ func newState(file string, underlay scenarios.Underlay) LabState {
 	return LabState{
 		Version: stateVersion, ID: rand.Text(), File: file, Created: time.Now().UTC(), Underlay: underlay.Name,
 		UnderlayFile: underlay.Path, Rehearsal: underlay.Rehearsal, Networks: underlay.Networks, Hosts: underlay.Hosts, Leases: underlay.Leases,
+		Variant: underlay.Variant,
 	}
 }
 
@@ -280,7 +283,8 @@ func newState(file string, underlay scenarios.Underlay) LabState {
 func (s Store) Kept(file string, underlay scenarios.Underlay) *Lab {
 	states, _ := s.List() // a lab that cannot be read keeps its name
 	for _, old := range states {
-		if old.File != file || old.UnderlayFile != underlay.Path || old.Rehearsal != underlay.Rehearsal {
+		sameUnderlay := old.UnderlayFile == underlay.Path && old.Rehearsal == underlay.Rehearsal && old.Variant == underlay.Variant
+		if old.File != file || !sameUnderlay {
 			continue
 		}
 		if lab, err := s.Open(old.Name, Own); err == nil && lab.State().ID == old.ID {
@@ -290,4 +294,9 @@ func (s Store) Kept(file string, underlay scenarios.Underlay) *Lab {
 		}
 	}
 	return nil
+}
+
+// SetVariant makes the lab that of another variant of its file, whose later runs reuse or replace it.
+func (l *Lab) SetVariant(variant string) error {
+	return l.update(func(state *LabState) { state.Variant = variant })
 }

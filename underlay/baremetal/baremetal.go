@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"time"
 
 	"github.com/seatrial/seatrial/scenarios"
 	"github.com/seatrial/seatrial/underlay"
 	"github.com/seatrial/seatrial/underlay/baremetal/internal/bmc"
-	"github.com/seatrial/seatrial/underlay/baremetal/internal/ironic"
 	"github.com/seatrial/seatrial/underlay/ssh"
 )
 
@@ -24,6 +24,7 @@ func New() underlay.Driver { return &driver{ssh.New().(logins)} }
 type logins interface {
 	underlay.Driver
 	ForgetHostKey(ctx context.Context, site underlay.Site, host scenarios.Host) error
+	DialFrom(ctx context.Context, site underlay.Site, host scenarios.Host, jump scenarios.Jump, address string) (net.Conn, error)
 }
 
 type driver struct{ ssh logins }
@@ -32,6 +33,10 @@ var _ interface {
 	underlay.Provisioner
 	underlay.Powerer
 	underlay.Booter
+	underlay.Inspector
+	underlay.Consoler
+	underlay.Recorder
+	underlay.Attacher
 } = (*driver)(nil)
 
 // controller is a machine's BMC, or the Ironic that is in charge of it.
@@ -46,12 +51,12 @@ type controller interface {
 }
 
 // control gives do the host's controller, and makes its error the lab's.
-func control(site underlay.Site, host scenarios.Host, do func(controller) error) (err error) {
+func (d *driver) control(site underlay.Site, host scenarios.Host, do func(controller) error) (err error) {
 	var c controller
 	if host.Provision == scenarios.ProvisionIronic {
-		c, err = ironic.New(host, site.Allowed)
+		c, err = d.ironicOf(site, host)
 	} else {
-		c, err = bmc.New(host, site.Allowed)
+		c, err = d.bmcOf(site, host)
 	}
 	if err == nil {
 		err = do(c)
@@ -69,7 +74,7 @@ func (d *driver) Connect(site underlay.Site, host scenarios.Host) (underlay.Tran
 
 // Power implements [underlay.Powerer].
 func (d *driver) Power(ctx context.Context, site underlay.Site, host scenarios.Host, on bool) error {
-	return control(site, host, func(c controller) error {
+	return d.control(site, host, func(c controller) error {
 		if on {
 			return powerOn(ctx, c)
 		}
@@ -96,7 +101,7 @@ func powerOn(ctx context.Context, c controller) error {
 
 // Powered implements [underlay.Booter].
 func (d *driver) Powered(ctx context.Context, site underlay.Site, host scenarios.Host) (on bool, err error) {
-	err = control(site, host, func(c controller) (err error) {
+	err = d.control(site, host, func(c controller) (err error) {
 		on, err = c.Powered(ctx)
 		return err
 	})
@@ -105,13 +110,18 @@ func (d *driver) Powered(ctx context.Context, site underlay.Site, host scenarios
 
 // BootOnce implements [underlay.Booter].
 func (d *driver) BootOnce(ctx context.Context, site underlay.Site, host scenarios.Host, name string) error {
-	return control(site, host, func(c controller) error {
+	return d.control(site, host, func(c controller) error {
 		device := bmc.Device(name)
-		if device != bmc.PXE && device != bmc.Disk {
+
+		switch {
+		case device != bmc.PXE && device != bmc.Disk:
 			return fmt.Errorf("expected pxe or disk to boot from, found %q", name)
-		} else if device == bmc.PXE && !site.Reimage {
+		case device == bmc.PXE && !site.Reimage:
 			return errNotAllowed
+		case device == bmc.PXE && host.Protected:
+			return fmt.Errorf("its rack has provision: none for %s, so it is never booted from the network", host.Machine)
 		}
+
 		ctx, cancel := withBootTimeout(ctx, host, device == bmc.PXE)
 		defer cancel()
 		if err := bootOnce(ctx, c, device); err != nil {

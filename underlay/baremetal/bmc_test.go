@@ -73,7 +73,7 @@ func TestRedfishReplacesTheMediaInTheDrive(t *testing.T) {
 	for i, habits := range []rack.Habits{{}, {PatchMedia: true}, {}} {
 		iso := filepath.Base(b.Write(fmt.Sprintf("%d.iso", i), "an image"))
 		_, _, url := b.redfish(habits)
-		b.write(fmt.Sprintf("provision: media, media: %s/%s, %s", web.URL, iso, bmc(url, "insecure: true")), "")
+		b.write(fmt.Sprintf("provision: media, prove_install: false, media: %s/%s, %s", web.URL, iso, bmc(url, "insecure: true")), "")
 		b.run(0, "--allow-reimage")
 		assert.Equal(t, web.URL+"/"+iso, b.machine.Media())
 	}

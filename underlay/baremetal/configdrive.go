@@ -1,6 +1,7 @@
 package baremetal
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -18,12 +19,12 @@ import (
 )
 
 // configDrive returns the disk that cloud-init reads on a machine that Ironic has imaged, or nil.
-func configDrive(site underlay.Site, host scenarios.Host) ([]byte, error) {
+func configDrive(site underlay.Site, host scenarios.Host, instance string) ([]byte, error) {
 	if host.CloudInit.Off() {
 		return nil, nil
 	}
 
-	files, err := seedFiles(site, host)
+	files, err := seedFiles(site, host, instance)
 	if err != nil {
 		return nil, err
 	}
@@ -44,6 +45,11 @@ func configDrive(site underlay.Site, host scenarios.Host) ([]byte, error) {
 	return iso.Image(configdrive.Label, converted)
 }
 
+// newInstance returns an id for cloud-init that no other install has.
+func newInstance(site underlay.Site, host scenarios.Host) string {
+	return site.Lab + "-" + host.Name + "-" + strings.ToLower(rand.Text()[:8])
+}
+
 // usesNoCloud is the default, since an image that reads nothing else would stop working under config-2.
 func usesNoCloud(host scenarios.Host) bool { return host.Ironic.ConfigDrive != configdrive.Label }
 
@@ -57,7 +63,7 @@ func driveAdvice(host scenarios.Host) string {
 }
 
 // seedFiles returns the seed that a VM would get, but with no key of the lab's: the machine outlives it.
-func seedFiles(site underlay.Site, host scenarios.Host) (seed.Files, error) {
+func seedFiles(site underlay.Site, host scenarios.Host, instance string) (seed.Files, error) {
 	// Only the links whose addresses the file knows are set up. With none, cloud-init asks the site's DHCP.
 	addressed := false
 	host.Interfaces = slices.Clone(host.Interfaces)
@@ -69,7 +75,7 @@ func seedFiles(site underlay.Site, host scenarios.Host) (seed.Files, error) {
 		}
 	}
 
-	guest := seed.Guest{Host: host, Networks: site.Networks, Instance: site.Lab + "-" + host.Name}
+	guest := seed.Guest{Host: host, Networks: site.Networks, Instance: instance}
 	if host.SSH.Key != "" {
 		key, err := authorizedKey(host.SSH)
 		if err != nil {

@@ -23,6 +23,6 @@ func TestConfig2RefusesNamesThatItWouldLose(t *testing.T) {
 	host := scenarios.Host{Name: "cmp001", Interfaces: []scenarios.Interface{{Name: "eno1"}, {Name: "storage", VLAN: &scenarios.VLAN{ID: 7, Link: "eno1"}}}}
 	host.Ironic.ConfigDrive = "config-2"
 
-	_, err := configDrive(underlay.Site{}, host)
+	_, err := configDrive(underlay.Site{}, host, "lab-node")
 	assert.ErrorContains(t, err, "LINK.ID")
 }

@@ -7,8 +7,6 @@ import (
 
 	"github.com/seatrial/seatrial/scenarios"
 	"github.com/seatrial/seatrial/underlay"
-	"github.com/seatrial/seatrial/underlay/baremetal/internal/bmc"
-	"github.com/seatrial/seatrial/underlay/baremetal/internal/ironic"
 	"github.com/seatrial/seatrial/underlay/internal/probe"
 )
 
@@ -18,9 +16,9 @@ func (d *driver) Examine(ctx context.Context, site underlay.Site) []underlay.Fin
 	var images []string
 	for _, host := range site.Hosts {
 		if host.Provision == scenarios.ProvisionIronic {
-			looks = append(looks, func() underlay.Finding { return examineIronic(ctx, site, host) })
+			looks = append(looks, func() underlay.Finding { return d.examineIronic(ctx, site, host) })
 		} else {
-			looks = append(looks, func() underlay.Finding { return examineBMC(ctx, site, host) })
+			looks = append(looks, func() underlay.Finding { return d.examineBMC(ctx, site, host) })
 		}
 		image := map[string]string{scenarios.ProvisionIronic: host.Image, scenarios.ProvisionMedia: host.Media}[host.Provision]
 		if image != "" && !slices.Contains(images, image) {
@@ -39,9 +37,9 @@ func (d *driver) Examine(ctx context.Context, site underlay.Site) []underlay.Fin
 	return found
 }
 
-func examineBMC(ctx context.Context, site underlay.Site, host scenarios.Host) underlay.Finding {
-	finding, on := underlay.Finding{What: "power of " + host.Name, Detail: "it is on"}, false
-	controller, err := bmc.New(host, site.Allowed)
+func (d *driver) examineBMC(ctx context.Context, site underlay.Site, host scenarios.Host) underlay.Finding {
+	finding, on := underlay.Finding{What: "power of " + host.Name, Detail: "it is on", Host: host.Name}, false
+	controller, err := d.bmcOf(site, host)
 	if err == nil {
 		on, err = controller.Powered(ctx)
 	}
@@ -60,14 +58,14 @@ func examineBMC(ctx context.Context, site underlay.Site, host scenarios.Host) un
 }
 
 // examineIronic leaves the BMC to Ironic, which may be alone in reaching it.
-func examineIronic(ctx context.Context, site underlay.Site, host scenarios.Host) underlay.Finding {
-	finding := underlay.Finding{What: "imaging of " + host.Name, NoLogin: host.Name}
-	machine, err := ironic.New(host, site.Allowed)
+func (d *driver) examineIronic(ctx context.Context, site underlay.Site, host scenarios.Host) underlay.Finding {
+	finding := underlay.Finding{What: "imaging of " + host.Name, NoLogin: host.Name, Host: host.Name}
+	machine, err := d.ironicOf(site, host)
 	if err == nil {
 		finding.Detail, err = machine.Examine(ctx)
 	}
 	if err == nil {
-		_, err = configDrive(site, host)
+		_, err = configDrive(site, host, newInstance(site, host))
 	}
 	finding.Err = err
 	return finding

@@ -20,7 +20,7 @@ import (
 	"github.com/seatrial/seatrial/fixtures/tools"
 )
 
-// shared is five ssh hosts, h0 to h4, that ask for leases in one store. They have one home folder.
+// shared is six ssh hosts, h0 to h5, that ask for leases in one store. They have one home folder.
 type shared struct {
 	t     *testing.T
 	os    *sshd.Server
@@ -30,7 +30,7 @@ type shared struct {
 func onEachStore(t *testing.T, test func(*testing.T, shared)) {
 	t.Parallel()
 	t.Run("files", func(t *testing.T) {
-		test(t, shared{t, sshd.New(t, sshd.Options{Addresses: 5}), "dir: " + t.TempDir()})
+		test(t, shared{t, sshd.New(t, sshd.Options{Addresses: 6}), "dir: " + t.TempDir()})
 	})
 	t.Run("Kubernetes", func(t *testing.T) {
 		tools.Path(t, "etcd")
@@ -41,7 +41,7 @@ func onEachStore(t *testing.T, test func(*testing.T, shared)) {
 		require.NoError(t, server.AddNamespace(t.Context(), "racks"))
 		kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 		require.NoError(t, os.WriteFile(kubeconfig, []byte(server.Kubeconfig(server.Address)), 0o600))
-		test(t, shared{t, sshd.New(t, sshd.Options{Addresses: 5}), "namespace: racks, kubeconfig: " + kubeconfig})
+		test(t, shared{t, sshd.New(t, sshd.Options{Addresses: 6}), "namespace: racks, kubeconfig: " + kubeconfig})
 	})
 }
 
@@ -79,6 +79,9 @@ func TestLeases(t *testing.T) {
 			{"a killed holder's lease expires", aKilledHoldersLeaseExpires},
 			{"a runner that lost its lease touches nothing", aLoserTouchesNothing},
 			{"lab up reserves", labUpReserves},
+			{"a large job is not overtaken", aLargeJobIsNotOvertaken},
+			{"a waiter that died leaves the queue", aDeadWaiterLeavesTheQueue},
+			{"twenty runners share a rack with a dead BMC", twentyRunnersShareARack},
 		} {
 			t.Run(c.name, func(t *testing.T) { c.run(t, shared{t, s.os, s.store}) })
 		}
@@ -159,6 +162,7 @@ func labUpReserves(t *testing.T, s shared) {
 	rival.Expect(0, "run", "scenario.yaml", "--keep", "always")
 	owner.Expect(0, "lab", "up", "scenario.yaml")
 	assert.Contains(t, rival.Expect(3, "lab", "exec", "rival", "h3", "--", "true").Stderr, "h3 is reserved by")
+	owner.Expect(0, "lab", "down", "owner")
 }
 
 func TestAResumeTakesItsOwnLeaseBackAtOnce(t *testing.T) {
@@ -176,4 +180,21 @@ func TestAResumeTakesItsOwnLeaseBackAtOnce(t *testing.T) {
 	assert.Contains(t, b.Expect(3, "run", "other.yaml").Stdout, "twin is leased by")
 	require.NoError(t, os.WriteFile(s.file("go"), nil, 0o644))
 	b.Expect(0, "resume", "out")
+}
+
+func TestAToolIsCutOffFromAMachineThatAnotherLabTakes(t *testing.T) {
+	t.Parallel()
+
+	s := shared{t, sshd.New(t, sshd.Options{}), "dir: " + t.TempDir()}
+
+	owner := s.user("owner", "5m", []int{0}, idle)
+	owner.Env = append(owner.Env, tools.OnPath(t, "ssh"))
+	owner.Expect(0, "run", "scenario.yaml", "--keep", "always")
+
+	shell := owner.Start(owner.Command("lab", "shell", "owner", "--", `ssh -F "$SEATRIAL_SSH_CONFIG" h0 'touch inside; cat >/dev/null; while echo; do sleep 0.1; done'`))
+	s.await("inside")
+
+	s.user("rival", "5m", []int{0}, idle).Expect(0, "lab", "up", "scenario.yaml")
+
+	assert.Equal(t, 255, shell.End().Code)
 }

@@ -62,7 +62,7 @@ func (d *driver) awaitLogin(ctx context.Context, site underlay.Site, host scenar
 		advice = driveAdvice(host)
 	}
 
-	return fmt.Errorf("%w: %w%s", context.Cause(ctx), err, advice)
+	return fmt.Errorf("%w: %w%s%s", context.Cause(ctx), err, advice, consoleEnd(site, host))
 }
 
 func (d *driver) tryLogin(ctx context.Context, site underlay.Site, host scenarios.Host, newKey, cloudInit bool) error {

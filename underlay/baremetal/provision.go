@@ -28,7 +28,7 @@ func (d *driver) Provision(ctx context.Context, site underlay.Site) error {
 	site.Progress(what, 0, int64(len(site.Hosts)))
 	for _, host := range site.Hosts {
 		group.Go(func() {
-			if err := control(site, host, func(c controller) error { return d.provision(work, site, host, c) }); err != nil {
+			if err := d.control(site, host, func(c controller) error { return d.provision(work, site, host, c) }); err != nil {
 				first.CompareAndSwap(nil, &err)
 				fail()
 				return
@@ -42,38 +42,103 @@ func (d *driver) Provision(ctx context.Context, site underlay.Site) error {
 	return nil
 }
 
-func (d *driver) provision(ctx context.Context, site underlay.Site, host scenarios.Host, c controller) (err error) {
-	ctx, cancel := withBootTimeout(ctx, host, host.Reimages())
-	defer cancel()
-	tell := func(news string) { site.Progress(host.Name+": "+news, 0, 0) }
-	switch host.Provision {
-	case scenarios.ProvisionIronic:
-		var drive []byte
-		if drive, err = configDrive(site, host); err == nil {
-			err = c.(*ironic.Machine).Deploy(ctx, drive, func(state string) { tell("Ironic says " + state) })
-		}
-	case scenarios.ProvisionMedia:
-		tell("booting from virtual media")
-		if err = c.(*bmc.BMC).Insert(ctx, host.Media); err == nil {
-			err = bootOnce(ctx, c, bmc.CD)
-		}
-	case scenarios.ProvisionPXE:
-		tell("booting from PXE" + modeAdvice(host))
-		err = bootOnce(ctx, c, bmc.PXE)
-	default:
-		// A machine that runs already is an ssh host: it is connected to when first needed.
-		if on, err := c.Powered(ctx); err != nil || on {
-			return err
-		}
-		tell("powering on")
-		err = powerOn(ctx, c)
+func (d *driver) provision(ctx context.Context, site underlay.Site, host scenarios.Host, c controller) error {
+	d.noteHardware(ctx, site, host)
+
+	var err error
+	if host.Reimages() {
+		err = d.reimage(ctx, site, host, c)
+	} else {
+		err = d.start(ctx, site, host, c)
 	}
-	if err != nil && ctx.Err() != nil && !errors.Is(err, context.Cause(ctx)) {
-		return fmt.Errorf("%w: %w", context.Cause(ctx), err)
-	} else if err != nil {
+
+	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	return d.awaitLogin(ctx, site, host, host.Reimages())
+
+	// No step has run, so no diagnostics will ask. What cannot be read adds nothing.
+	if faults, _ := d.HardwareFaults(ctx, site, host); len(faults) > 0 {
+		return fmt.Errorf("%w\nIts BMC reports: %s", err, lastOf(faults))
+	}
+
+	return err
+}
+
+func (d *driver) start(ctx context.Context, site underlay.Site, host scenarios.Host, c controller) error {
+	ctx, cancel := withBootTimeout(ctx, host, false)
+	defer cancel()
+
+	// A machine that runs already is an ssh host: it is connected to when first needed.
+	on, err := c.Powered(ctx)
+	if err != nil || on {
+		return err
+	}
+
+	site.Progress(host.Name+": powering on", 0, 0)
+
+	if err := powerOn(ctx, c); err != nil {
+		return withCause(ctx, err)
+	}
+
+	return d.awaitLogin(ctx, site, host, false)
+}
+
+func (d *driver) reimage(ctx context.Context, site underlay.Site, host scenarios.Host, c controller) error {
+	started := d.beginInstall(ctx, site, host, c)
+
+	installing, cancel := withBootTimeout(ctx, host, true)
+	defer cancel()
+
+	var err error
+
+	started.instance, err = startInstaller(installing, site, host, c)
+	if err != nil {
+		return withCause(installing, err)
+	}
+
+	if err := d.awaitLogin(installing, site, host, true); err != nil {
+		return err
+	}
+
+	return d.proveInstall(ctx, site, host, started)
+}
+
+// startInstaller returns the id in the machine's seed, if it gets one.
+func startInstaller(ctx context.Context, site underlay.Site, host scenarios.Host, c controller) (instance string, err error) {
+	tell := func(news string) { site.Progress(host.Name+": "+news, 0, 0) }
+
+	switch host.Provision {
+	case scenarios.ProvisionIronic:
+		instance = newInstance(site, host)
+
+		drive, err := configDrive(site, host, instance)
+		if err != nil {
+			return "", err
+		}
+
+		return instance, c.(*ironic.Machine).Deploy(ctx, drive, func(state string) { tell("Ironic says " + state) })
+	case scenarios.ProvisionMedia:
+		tell("booting from virtual media")
+
+		if err := c.(*bmc.BMC).Insert(ctx, host.Media); err != nil {
+			return "", err
+		}
+
+		return "", bootOnce(ctx, c, bmc.CD)
+	default:
+		tell("booting from PXE" + modeAdvice(host))
+
+		return "", bootOnce(ctx, c, bmc.PXE)
+	}
+}
+
+// withCause says why ctx has ended, where it has and the error does not.
+func withCause(ctx context.Context, err error) error {
+	if ctx.Err() == nil || errors.Is(err, context.Cause(ctx)) {
+		return err
+	}
+
+	return fmt.Errorf("%w: %w", context.Cause(ctx), err)
 }
 
 // modeAdvice warns of a PXE boot that may not happen: IPMI cannot tell a machine's firmware, and yet must name it.

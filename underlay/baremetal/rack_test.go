@@ -19,6 +19,7 @@ import (
 
 	"github.com/seatrial/seatrial/fixtures/cli"
 	"github.com/seatrial/seatrial/fixtures/rack"
+	"github.com/seatrial/seatrial/fixtures/sshd"
 )
 
 type node struct {
@@ -86,6 +87,7 @@ func TestOnARackWithIronic(t *testing.T) {
 		run  func(*testing.T, site)
 	}{
 		{"Ironic and virtual media boot real guests", bootsRealGuests},
+		{"a machine that starts its old OS fails bring-up", oldOS},
 		{"a failed deploy gives Ironic's reason", failedDeploy},
 		{"an adopted node gets the image and the config drive", adoptedNode},
 		{"a node that is not ours is left alone", foreignNodes},
@@ -97,6 +99,7 @@ func TestOnARackWithIronic(t *testing.T) {
 		{"an unused override is withdrawn", unusedOverride},
 		{"a NoCloud drive by default", noCloudDrive},
 		{"a BMC is reached past the proxy", pastTheProxy},
+		{"Ironic is reached through a jump host", throughAJumpHost},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			c.run(t, newSite(t, r, ironic))
@@ -127,17 +130,19 @@ func bootsRealGuests(t *testing.T, s site) {
 	for _, state := range []string{"manageable", "available", "active"} {
 		assert.Contains(t, out.Stdout, "imaged: Ironic says "+state)
 	}
+	assert.NotContains(t, out.Stdout, "nothing shows that its OS is new")
 	assert.Equal(t, []string{"boot pxe"}, s.rack.Machines[0].Events())
 	assert.Equal(t, []string{"boot cd"}, s.rack.Machines[1].Events())
 
 	// The second night finds an active node, and new host keys.
-	s.run(0, hosts, `steps:
+	out = s.run(0, hosts, `steps:
   - {hosts: all, cmd: 'test ! -e /root/old && test $(wc -l </etc/installs) = 2'}
   - {hosts: burnt, power: cycle}
   - {hosts: burnt, cmd: cat /proc/sys/kernel/random/boot_id, capture: BOOT}
   - {hosts: burnt, reboot: true}
   - {hosts: burnt, cmd: 'test "$BOOT" != "$(cat /proc/sys/kernel/random/boot_id)" && test $(wc -l </etc/installs) = 2'}
   - {hosts: all, power: "off"}`)
+	assert.NotContains(t, out.Stdout, "nothing shows that its OS is new")
 	assert.Equal(t, []string{"off", "boot pxe", "off"}, s.rack.Machines[0].Events())
 	assert.Equal(t, []string{"off", "boot cd", "off", "boot disk", "off"}, s.rack.Machines[1].Events())
 	left := s.node("imaged-203.0.113.11")
@@ -146,6 +151,20 @@ func bootsRealGuests(t *testing.T, s site) {
 	table := s.Expect(0, "doctor", "scenario.yaml").Stdout
 	assert.Regexp(t, `imaging of imaged +ok +node imaged-203.0.113.11 is active`, table)
 	assert.Regexp(t, `image \S+/boot.iso +ok`, table)
+}
+
+// oldOS has the second machine as bootsRealGuests has left it: installed, and off.
+func oldOS(t *testing.T, s site) {
+	machine := s.rack.Machines[1]
+
+	machine.PassOverOverrides(true)
+	defer machine.PassOverOverrides(false)
+	defer machine.Power(false)
+
+	out := s.run(3, "{name: node, address: 192.0.2.12, provision: pxe, "+bmc("ipmi://203.0.113.12")+"}", idle)
+	assert.Contains(t, out.Stdout, "node: expected a newly installed OS, found the old one")
+	assert.Equal(t, []string{"boot disk"}, machine.Events())
+	assert.Contains(t, s.Read("run1/logs/console-node.log"), " is up")
 }
 
 func failedDeploy(t *testing.T, s site) {
@@ -224,6 +243,28 @@ func foreignNodes(t *testing.T, s site) {
 		assert.Contains(t, s.run(3, "{name: cmp002, "+noMachine+", "+keys+"}", powerOff).Stdout, reason)
 	}
 	assert.Equal(t, "enroll", s.node("cmp002").State)
+}
+
+// The run and its jump host are outside the rack's network, so a proxy on loopback leads to Ironic.
+func throughAJumpHost(t *testing.T, s site) {
+	s.enrol("jumped", map[string]any{})
+
+	target, _ := url.Parse(rack.IronicURL)
+	proxy := httptest.NewServer(&httputil.ReverseProxy{Transport: s.ironic.Transport(), Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }})
+	defer proxy.Close()
+
+	bastion := sshd.New(t, sshd.Options{})
+	s.Prefix = nil
+
+	host := fmt.Sprintf(`{name: n, address: 127.0.0.1, wait: none, provision: ironic,
+  ironic: {node: jumped, url: %q, instance_info: {image_source: %q}, jump: {host: %q, user: %s, key: %s}}}`,
+		proxy.URL, rack.Web+"/boot.iso", bastion.Address, bastion.User, bastion.KeyFile)
+
+	s.run(0, host, powerOff)
+	assert.Equal(t, "active", s.node("jumped").State)
+
+	wrongUser := strings.Replace(host, "user: "+bastion.User, "user: nobody-here", 1)
+	assert.Contains(t, s.run(3, wrongUser, powerOff).Stdout, "through "+bastion.Address)
 }
 
 // A proxy stands in for an Ironic with TLS, and with a token or no login.

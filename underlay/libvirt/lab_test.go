@@ -1,7 +1,9 @@
 package libvirt
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seatrial/seatrial/fixtures/guests"
+	"github.com/seatrial/seatrial/internal/tail"
 )
 
 func TestLabFromUpToDown(t *testing.T) {
@@ -60,6 +63,32 @@ hosts:
 		var console strings.Builder
 		require.NoError(t, b.driver.Console(ctx, site, site.Hosts[seeded], &console))
 		assert.Contains(t, console.String(), "tiny guest seeded is up")
+	})
+
+	step("a person attaches to a console, and nobody takes it from them", func(t *testing.T) {
+		attached, leave := context.WithCancel(ctx)
+		defer leave()
+
+		keys, typing := io.Pipe()
+		screen := tail.New(1 << 10)
+		ended := make(chan error)
+
+		go func() { ended <- b.driver.AttachConsole(attached, site, site.Hosts[seeded], keys, screen) }()
+
+		require.Eventually(t, func() bool {
+			_, _ = b.try(ctx, site, seeded, "echo hello >/dev/ttyS0")
+			return strings.Contains(screen.String(), "hello")
+		}, time.Minute, 100*time.Millisecond)
+
+		b.run(site, seeded, "exec 3</dev/ttyS0; head -n 1 <&3 >/run/typed 2>&1 &")
+		_, _ = io.WriteString(typing, "a word\r")
+		b.await(site, seeded, "grep -x 'a word' /run/typed")
+
+		assert.ErrorContains(t, b.driver.AttachConsole(ctx, site, site.Hosts[seeded], strings.NewReader(""), io.Discard), "console session")
+
+		leave()
+		require.NoError(t, <-ended)
+		require.NoError(t, typing.Close())
 	})
 
 	step("a revert restores memory, disk, links, power and time", func(t *testing.T) {

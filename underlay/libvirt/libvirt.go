@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/seatrial/seatrial/internal/wait"
 	"github.com/seatrial/seatrial/underlay"
 	"github.com/seatrial/seatrial/underlay/libvirt/internal/hypervisor"
 	"github.com/seatrial/seatrial/underlay/ssh"
@@ -171,11 +172,5 @@ func (s *session) atEnd(release func()) {
 
 // each visits the VMs at once, and goes on after an error.
 func each(vms []*vm, visit func(*vm) error) error {
-	errs := make([]error, len(vms))
-	var group sync.WaitGroup
-	for i, v := range vms {
-		group.Go(func() { errs[i] = v.blame(visit(v)) })
-	}
-	group.Wait()
-	return errors.Join(errs...)
+	return wait.All(vms, func(v *vm) error { return v.blame(visit(v)) })
 }

@@ -66,6 +66,7 @@ func (s *session) build(ctx context.Context) error {
 func (s *session) preflight(ctx context.Context, plan *blueprint) error {
 	var found problems
 	s.checkLayout(&found)
+	s.checkRouters(&found)
 	plan.sources, plan.seeds = s.findSources(&found), s.makeSeeds(&found)
 	err := s.bounded(briefCall, func() (err error) {
 		for _, uri := range s.uris() {
@@ -97,15 +98,7 @@ func (s *session) createNetworks() error {
 			return err
 		}
 		for _, network := range s.ownNetworksOn(uri) {
-			text, err := s.networkXML(network).Marshal()
-			if err != nil {
-				return err
-			}
-			handle, err := conn.NetworkDefineXML(text)
-			if err == nil {
-				err = conn.NetworkCreate(handle)
-			}
-			if err != nil {
+			if err := s.createNetwork(conn, network); err != nil {
 				return fmt.Errorf("%s: creating network %s: %w", uri, network.Name, err)
 			}
 		}

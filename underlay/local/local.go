@@ -13,6 +13,7 @@ import (
 	"github.com/seatrial/seatrial/internal/filename"
 	"github.com/seatrial/seatrial/scenarios"
 	"github.com/seatrial/seatrial/underlay"
+	"github.com/seatrial/seatrial/underlay/internal/localproc"
 )
 
 // New returns the driver.
@@ -64,6 +65,21 @@ func (driver) Down(_ context.Context, site underlay.Site) error {
 }
 
 type transport struct{ dir string }
+
+func (t transport) Start(_ context.Context, request underlay.Request) (underlay.Process, error) {
+	if request.SFTP {
+		return startSFTP(t.dir)
+	}
+
+	process, err := localproc.Start(localproc.Request{
+		Command: request.Command, Dir: t.dir, Stderr: request.Stderr, Terminal: (*localproc.Terminal)(request.Terminal),
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	return process, nil
+}
 
 func (transport) Dial(ctx context.Context, address string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)

@@ -10,6 +10,7 @@ import (
 	"github.com/seatrial/seatrial/underlay/sandbox/internal/guest"
 	"github.com/seatrial/seatrial/underlay/sandbox/internal/keeper"
 	"github.com/seatrial/seatrial/underlay/sandbox/internal/pid1"
+	"github.com/seatrial/seatrial/underlay/sandbox/internal/sshd"
 )
 
 // init runs on the main thread, which these roles need. None of them returns.
@@ -24,6 +25,8 @@ func init() {
 		keeper.Probe()
 	case guest.Marker:
 		guest.Main()
+	case sshd.SFTPMarker:
+		sshd.SFTPMain()
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -119,12 +120,21 @@ func (rt *router) lookup(ctx context.Context, target hop) (*route, error) {
 	r := &route{
 		Host: found, name: target.Name,
 		key: keyFile{given.Key, given.Passphrase}, password: given.Password,
-		labKnownHosts: rt.site.KnownHosts, timeout: given.ConnectTimeout, keepalive: given.Keepalive,
+		labKnownHosts: rt.knownHostsOf(target.Host), timeout: given.ConnectTimeout, keepalive: given.Keepalive,
 	}
 	if given.Key == "" {
 		r.spareKey = target.spareKey
 	}
 	return r, nil
+}
+
+// knownHostsOf remembers a rack's machine for one lab only, since others install it between two.
+func (rt *router) knownHostsOf(host scenarios.Host) string {
+	if host.Machine == "" || rt.site.Lab == "" {
+		return rt.site.KnownHosts
+	}
+
+	return filepath.Join(rt.site.Dir, "known_hosts")
 }
 
 // hopFor makes a host of a jump. A password is never passed on: it belongs to one host.

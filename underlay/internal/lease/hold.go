@@ -31,6 +31,9 @@ type Hold struct {
 	loss    error
 }
 
+// Names returns those of the leases.
+func (h *Hold) Names() []string { return h.claim.Names }
+
 // Interloped returns a lease that another lab has had since this one, or "".
 func (h *Hold) Interloped() string {
 	for _, name := range h.claim.Names {

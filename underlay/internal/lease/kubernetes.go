@@ -21,6 +21,7 @@ const (
 	nameAnnotation  = "seatrial/machine"
 	tokenAnnotation = "seatrial/token"
 	labAnnotation   = "seatrial/lab"
+	boardAnnotation = "seatrial/queue"
 )
 
 type objects struct {
@@ -99,6 +100,7 @@ func recordOf(object *coordinationv1.Lease) Record {
 	return Record{
 		Name: notes[nameAnnotation], Token: notes[tokenAnnotation], Lab: notes[labAnnotation], Holder: valueOf(spec.HolderIdentity),
 		Acquired: valueOf(spec.AcquireTime).Time, Renewed: valueOf(spec.RenewTime).Time, Seconds: valueOf(spec.LeaseDurationSeconds),
+		Board: notes[boardAnnotation],
 	}
 }
 
@@ -107,6 +109,9 @@ func valueOf[T any](pointer *T) T { return *cmp.Or(pointer, new(T)) }
 func (r Record) fill(object *coordinationv1.Lease) *coordinationv1.Lease {
 	for note, value := range map[string]string{nameAnnotation: r.Name, tokenAnnotation: r.Token, labAnnotation: r.Lab} {
 		metav1.SetMetaDataAnnotation(&object.ObjectMeta, note, value)
+	}
+	if r.Board != "" {
+		metav1.SetMetaDataAnnotation(&object.ObjectMeta, boardAnnotation, r.Board)
 	}
 	metav1.SetMetaDataLabel(&object.ObjectMeta, "app.kubernetes.io/managed-by", "seatrial")
 	if object.Spec = (coordinationv1.LeaseSpec{}); r.Holder != "" {

@@ -25,6 +25,8 @@ type Record struct {
 	Acquired time.Time `json:"acquired,omitzero"`
 	Renewed  time.Time `json:"renewed,omitzero"`
 	Seconds  int32     `json:"seconds,omitempty"`
+	// Board is set only in the one record that holds a [Board].
+	Board string `json:"board,omitempty"`
 }
 
 // Expires returns when the lease is free unless it is renewed.
@@ -52,12 +54,13 @@ type Store interface {
 // HeldError names who has a lease.
 type HeldError struct{ Record }
 
+const timeLayout = "2006-01-02 15:04:05 MST"
+
 func (e *HeldError) Error() string {
-	const layout = "2006-01-02 15:04:05 MST"
 	if e.Token == "" {
-		return fmt.Sprintf("reserved by %s until %s", e.Holder, e.Expires().Local().Format(layout))
+		return fmt.Sprintf("reserved by %s until %s", e.Holder, e.Expires().Local().Format(timeLayout))
 	}
-	return fmt.Sprintf("leased by %s since %s", e.Holder, e.Acquired.Local().Format(layout))
+	return fmt.Sprintf("leased by %s since %s", e.Holder, e.Acquired.Local().Format(timeLayout))
 }
 
 var errNotOurs = errors.New("it is no longer ours")

@@ -31,6 +31,9 @@ const agentCommand = "/bin/sh; exit"
 
 var errShellEnded = errors.New("the shell on the host ended")
 
+// rareLetter starts a separator, since a search stops at each byte that could be its first.
+const rareLetter = "Q"
+
 // agent is a long-lived sh on a host that serves one request at a time. It
 // saves each command the cost of a channel of its own.
 type agent struct {
@@ -59,7 +62,7 @@ func startAgent(ctx context.Context, transport Starter) (*agent, error) {
 		return nil, err
 	}
 
-	a := &agent{sh: started, separator: rand.Text(), preamble: agentFunctions}
+	a := &agent{sh: started, separator: rareLetter + rand.Text(), preamble: agentFunctions}
 	if err := a.greet(ctx); err != nil {
 		a.close()
 		return nil, err
@@ -126,7 +129,7 @@ func (a *agent) exchange(request string, parts ...io.Writer) error {
 	a.preamble = ""
 
 	for _, part := range parts {
-		if err := copyUntil(part, a.sh.output, []byte(a.separator)); err != nil {
+		if err := a.sh.copyUntil(part, []byte(a.separator)); err != nil {
 			return err
 		}
 	}
@@ -152,9 +155,9 @@ func (a *agent) close() {
 }
 
 // copyUntil copies up to the next separator, and takes that too.
-func copyUntil(to io.Writer, from *bufio.Reader, separator []byte) error {
+func (s *shell) copyUntil(to io.Writer, separator []byte) error {
 	for {
-		_, err := from.Peek(len(separator))
+		_, err := s.output.Peek(len(separator))
 		if errors.Is(err, io.EOF) {
 			return errShellEnded
 		}
@@ -163,7 +166,7 @@ func copyUntil(to io.Writer, from *bufio.Reader, separator []byte) error {
 			return err
 		}
 
-		buffered, _ := from.Peek(from.Buffered())
+		buffered, _ := s.output.Peek(s.output.Buffered())
 
 		before, _, found := bytes.Cut(buffered, separator)
 		if !found {
@@ -174,11 +177,16 @@ func copyUntil(to io.Writer, from *bufio.Reader, separator []byte) error {
 			return err
 		}
 
-		_, _ = from.Discard(len(before))
+		_, _ = s.output.Discard(len(before))
 
 		if found {
-			_, _ = from.Discard(len(separator))
+			_, _ = s.output.Discard(len(separator))
 			return nil
+		}
+
+		// The wider reader first empties the old one, and then reads past it.
+		if len(buffered) == readBuffer {
+			s.output = bufio.NewReaderSize(s.output, floodBuffer)
 		}
 	}
 }

@@ -33,6 +33,8 @@ type Host struct {
 	Pacer     *Pacer
 	// Off reports whether the machine was powered off on purpose.
 	Off func() bool
+	// SawBoot, if set, hears the boot id of each login.
+	SawBoot func(id string)
 	// Unreachable makes the error for a host that does not answer, and IsUnreachable knows it again.
 	Unreachable   func(cause error) error
 	IsUnreachable func(error) bool

@@ -68,6 +68,10 @@ func (h *Host) logIn(ctx context.Context, try int) (*agent, error) {
 
 	a.generation = generation
 
+	if h.SawBoot != nil {
+		h.SawBoot(a.bootID)
+	}
+
 	h.mu.Lock()
 	defer h.mu.Unlock()
 

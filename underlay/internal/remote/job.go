@@ -84,6 +84,7 @@ func (s *Spool) Run(ctx context.Context, id string, command Command) (int, error
 
 	if id == "" {
 		s.Forget(j.ID)
+		s.discard(j)
 	}
 
 	if err := j.checkEvidence(ctx); err != nil {

@@ -30,7 +30,7 @@ func StartScript(ctx context.Context, transport Starter, script string, stderr i
 	_, _ = io.WriteString(started, request) // the read tells what went wrong
 
 	// sh reads ahead, so the caller's input must wait until the script runs.
-	if err := copyUntil(io.Discard, started.output, []byte(outputMark)); err != nil {
+	if err := started.copyUntil(io.Discard, []byte(outputMark)); err != nil {
 		err = started.explain(err)
 		_ = started.Close()
 

@@ -18,6 +18,8 @@ import (
 
 const (
 	readBuffer = 64 << 10
+	// floodBuffer is for a shell that has filled its buffer. Each piece costs a hand-over and a write to the log.
+	floodBuffer = 512 << 10
 	// longestComplaint is how much of what a shell or sudo said is kept for an error.
 	longestComplaint = 1 << 10
 	// emptyAnswers is how many lines start-up files may read.

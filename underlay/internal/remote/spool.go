@@ -29,6 +29,8 @@ type Spool struct {
 	largeOutputs map[string]string
 	// removals goes out with the next command.
 	removals string
+	// answered holds the files of queries that have ended, as shell words.
+	answered []string
 	// unexported holds the large variables that the user was told of.
 	unexported map[string]bool
 }
@@ -122,6 +124,21 @@ func (s *Spool) noteLargeOutput(j *job) {
 	defer s.mu.Unlock()
 
 	s.largeOutputs[j.ID] = j.path()
+}
+
+// discard removes a query's files, many at a time, since a monitor makes thousands.
+func (s *Spool) discard(j *job) {
+	const atOnce = 50
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+
+	s.answered = append(s.answered, sh.Quote(j.path())+"*")
+
+	if len(s.answered) == atOnce {
+		s.removals += "rm -f " + strings.Join(s.answered, " ") + "\n"
+		s.answered = nil
+	}
 }
 
 func (s *Spool) takeRemovals() string {

@@ -36,11 +36,16 @@ type link struct {
 	retired                bool
 }
 
+// loginReads covers a login, whose greeting is read byte by byte.
+const loginReads = 100
+
 // listeningConn notes that bytes arrive. On a busy slow link the answer to a
 // keepalive queues behind the data, which proves life just as well.
 type listeningConn struct {
 	net.Conn
 	heard atomic.Bool
+	// reads counts up to loginReads. One goroutine reads at a time.
+	reads int
 	// broken is set before any channel learns that the connection has ended.
 	broken atomic.Bool
 	// cut means that it ended before our side closed it.
@@ -52,6 +57,13 @@ func (c *listeningConn) Read(p []byte) (int, error) {
 	if n > 0 {
 		c.heard.Store(true)
 	}
+
+	// Until a session has started, sshd holds each small packet back until the one before is acknowledged.
+	if c.reads < loginReads {
+		c.reads++
+		acknowledge(c.Conn)
+	}
+
 	if err != nil {
 		c.broken.Store(true)
 	}

@@ -1,6 +1,7 @@
 package sshconn
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,13 +10,14 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/seatrial/seatrial/internal/halfclose"
 	"github.com/seatrial/seatrial/underlay"
 )
 
 // process puts pipes between the caller and a session. sshd does not answer a
 // close while the command lives, so only our own pipes can unblock the caller.
 type process struct {
-	session *ssh.Session
+	session io.Closer
 	input   *io.PipeWriter
 	output  *io.PipeReader
 
@@ -26,6 +28,10 @@ type process struct {
 }
 
 func startProcess(l *link, request underlay.Request, release func()) (*process, error) {
+	if request.SFTP {
+		return startSFTP(l, cmp.Or(request.Stderr, io.Discard), release)
+	}
+
 	session, err := l.client.NewSession()
 	if err != nil {
 		release()
@@ -113,5 +119,20 @@ func withDeadlines(channel net.Conn, release func()) net.Conn {
 		_ = channel.Close()
 		release()
 	}()
-	return near
+	return forwarded{Conn: near, channel: channel}
+}
+
+type forwarded struct {
+	net.Conn
+	channel net.Conn
+}
+
+// CloseWrite ends the input, as on a TCP connection.
+func (f forwarded) CloseWrite() error {
+	// The pipe takes an empty write only once all before it has been passed on.
+	if _, err := f.Write(nil); err != nil {
+		return err
+	}
+
+	return halfclose.Write(f.channel)
 }

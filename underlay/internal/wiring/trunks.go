@@ -68,6 +68,10 @@ func (p *planner) trunkOf(t tap) *trunk { return p.trunks[t.host][t.VLAN.Link].r
 
 // obstacle says why a network's VLANs cannot share a wire.
 func (p *planner) obstacle(network scenarios.Network, tagged []tap) string {
+	if network.Router != "" {
+		return "the router of " + network.Name + " takes no tags"
+	}
+
 	var wires []string
 	for _, t := range tagged {
 		switch wire := p.trunkOf(t).wire; {

@@ -13,6 +13,7 @@ import (
 	"github.com/seatrial/seatrial/internal/plain"
 	"github.com/seatrial/seatrial/internal/wait"
 	"github.com/seatrial/seatrial/scenarios"
+	"github.com/seatrial/seatrial/underlay/baremetal/internal/trust"
 )
 
 const (
@@ -36,29 +37,36 @@ type session interface {
 	boot(ctx context.Context) (override, error)
 	setBoot(ctx context.Context, device Device) error
 	withdraw(ctx context.Context, way withdrawal) error
+	health(ctx context.Context) ([]Fault, error)
+	bookmark(ctx context.Context) (Bookmark, error)
+	// events may also return faults that the bookmark has seen.
+	events(ctx context.Context, since Bookmark) ([]Fault, error)
 	logOut(ctx context.Context)
 }
 
 // BMC is one machine's controller. It holds no login between actions.
 type BMC struct {
 	settings scenarios.BMC
+	endpoint scenarios.Endpoint
 	logIn    func(context.Context) (session, error)
 	allowed  func() error
 }
 
 // New returns the host's BMC. allowed is asked before each change.
-func New(host scenarios.Host, allowed func() error) (*BMC, error) {
+func New(host scenarios.Host, allowed func() error, dial trust.Dialer) (*BMC, error) {
 	at, err := host.BMC.Endpoint()
 	if err != nil {
 		return nil, err
 	}
-	b := &BMC{settings: *host.BMC, allowed: allowed}
+	b := &BMC{settings: *host.BMC, endpoint: at, allowed: allowed}
 	if at.Protocol == "ipmi" {
 		b.logIn = func(ctx context.Context) (session, error) {
 			return logInIPMI(ctx, at, b.settings, host.Firmware)
 		}
 	} else {
-		b.logIn = func(ctx context.Context) (session, error) { return logInRedfish(ctx, at, b.settings, host.Firmware) }
+		b.logIn = func(ctx context.Context) (session, error) {
+			return logInRedfish(ctx, at, b.settings, host.Firmware, dial)
+		}
 	}
 	return b, nil
 }

@@ -27,6 +27,16 @@ type ipmi struct {
 }
 
 func logInIPMI(ctx context.Context, at scenarios.Endpoint, settings scenarios.BMC, firmware string) (session, error) {
+	login, err := connectIPMI(ctx, at, settings, nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return &ipmi{client: login, firmware: firmware}, nil
+}
+
+// connectIPMI makes its own socket where dialer is nil.
+func connectIPMI(ctx context.Context, at scenarios.Endpoint, settings scenarios.BMC, dialer *socketDialer) (*client.Client, error) {
 	if len(settings.User) > 16 || len(settings.Password) > 20 {
 		return nil, wait.Final(errors.New("IPMI takes a user of at most 16 bytes and a password of at most 20"))
 	}
@@ -46,8 +56,11 @@ func logInIPMI(ctx context.Context, at scenarios.Endpoint, settings scenarios.BM
 			return nil, wait.Final(err)
 		}
 		c.WithCipherSuiteID(types.CipherSuiteID(suite)).WithMaxPrivilegeLevel(privileges[settings.Privilege])
+		if dialer != nil {
+			c.WithUDPProxy(dialer)
+		}
 		if err = c.Connect(ctx); err == nil {
-			return &ipmi{client: c, firmware: firmware}, nil
+			return c, nil
 		}
 		// This frees the socket, and waits for no answer.
 		ended, end := context.WithCancel(ctx)

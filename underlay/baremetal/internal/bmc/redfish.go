@@ -11,6 +11,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/wait"
 	"github.com/seatrial/seatrial/scenarios"
+	"github.com/seatrial/seatrial/underlay/baremetal/internal/trust"
 )
 
 // resetTypes are the ways to each state, the best first.
@@ -38,6 +39,10 @@ type systemResource struct {
 			Info    string              `json:"@Redfish.ActionInfo"`
 		} `json:"#ComputerSystem.Reset"`
 	}
+	Status                          condition
+	MemorySummary, ProcessorSummary struct{ Status condition }
+	LogServices                     link
+
 	VirtualMedia link
 	Links        struct{ ManagedBy []link }
 }
@@ -49,8 +54,8 @@ func (r systemResource) madeBy(makers ...string) bool {
 	return slices.ContainsFunc(makers, func(maker string) bool { return strings.HasPrefix(name, maker+" ") })
 }
 
-func logInRedfish(ctx context.Context, at scenarios.Endpoint, settings scenarios.BMC, firmware string) (session, error) {
-	service, err := openService(ctx, at, settings)
+func logInRedfish(ctx context.Context, at scenarios.Endpoint, settings scenarios.BMC, firmware string, dial trust.Dialer) (session, error) {
+	service, err := openService(ctx, at, settings, dial)
 	if err != nil {
 		return nil, err
 	}

@@ -33,8 +33,8 @@ type link struct {
 	Path string `json:"@odata.id"`
 }
 
-func openService(ctx context.Context, at scenarios.Endpoint, settings scenarios.BMC) (*service, error) {
-	web, err := trust.BMCClient(settings.TLS)
+func openService(ctx context.Context, at scenarios.Endpoint, settings scenarios.BMC, dial trust.Dialer) (*service, error) {
+	web, err := trust.BMCClient(settings.TLS, dial)
 	if err != nil {
 		return nil, wait.Final(err)
 	}

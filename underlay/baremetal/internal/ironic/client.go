@@ -38,9 +38,9 @@ type Machine struct {
 }
 
 // New returns the host's machine. allowed is asked before each change.
-func New(host scenarios.Host, allowed func() error) (*Machine, error) {
+func New(host scenarios.Host, allowed func() error, dial trust.Dialer) (*Machine, error) {
 	settings := host.Ironic
-	web, err := trust.Client(settings.TLS)
+	web, err := trust.Client(settings.TLS, dial)
 	if err != nil {
 		return nil, fmt.Errorf("ironic.%w", err)
 	}

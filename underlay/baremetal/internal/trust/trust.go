@@ -3,11 +3,13 @@ package trust
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"strings"
@@ -23,11 +25,18 @@ const (
 	mostRedirects = 5
 )
 
+// Dialer, unless it is nil, is the way to a server in place of the direct one and of any proxy.
+type Dialer = func(ctx context.Context, network, address string) (net.Conn, error)
+
 // Client returns a client that accepts the certificates that the settings allow, and stays on one server.
-func Client(settings scenarios.TLS) (*http.Client, error) {
+func Client(settings scenarios.TLS, dial Dialer) (*http.Client, error) {
 	config, err := tlsConfig(settings)
 	if err != nil {
 		return nil, err
+	}
+
+	if dial != nil {
+		return newClient(&http.Transport{DialContext: dial, TLSClientConfig: config}), nil
 	}
 
 	return newClient(&http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config}), nil
@@ -35,7 +44,7 @@ func Client(settings scenarios.TLS) (*http.Client, error) {
 
 // BMCClient is [Client] for a BMC. It passes over the environment's proxy, which
 // leads out of the site, and also speaks to firmware that has only RSA key exchange.
-func BMCClient(settings scenarios.TLS) (*http.Client, error) {
+func BMCClient(settings scenarios.TLS, dial Dialer) (*http.Client, error) {
 	config, err := tlsConfig(settings)
 	if err != nil {
 		return nil, err
@@ -50,7 +59,7 @@ func BMCClient(settings scenarios.TLS) (*http.Client, error) {
 		config.CipherSuites = append(config.CipherSuites, suite.ID)
 	}
 
-	return newClient(&http.Transport{TLSClientConfig: config}), nil
+	return newClient(&http.Transport{DialContext: dial, TLSClientConfig: config}), nil
 }
 
 func tlsConfig(settings scenarios.TLS) (*tls.Config, error) {

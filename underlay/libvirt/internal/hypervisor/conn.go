@@ -59,7 +59,7 @@ func Open(ctx context.Context, uri URI, shell underlay.Transport) (*Conn, error)
 		return nil, fmt.Errorf("no libvirtd at %s: %w", uri, err)
 	}
 	c.stop = context.AfterFunc(ctx, func() { _ = c.wire.Close() })
-	c.Libvirt = libvirt.NewWithDialer(dialed{c.wire})
+	c.Libvirt = libvirt.NewWithDialer(dialed{newEndsOnce(c.wire)})
 	if _, err := wait.For(opening, func() (any, error) { return nil, c.ConnectToURI(libvirt.QEMUSystem) }, nil); err != nil {
 		c.Close()
 		if said := strings.Join(strings.Fields(complaint.String()), " "); said != "" {

@@ -40,7 +40,7 @@ func makeBridges(networks []scenarios.Network) (bridges, error) {
 		}
 		all[network.Name] = bridge
 	}
-	return all, nil
+	return all, all.route(networks)
 }
 
 // plug joins the network namespace of a process to a bridge, and returns the bridge's end.

@@ -63,21 +63,28 @@ func (s *session) handle(request *ssh.Request) (ok bool, then func()) {
 		}
 	case "shell":
 		if s.child == nil {
-			return true, s.start("-" + filepath.Base(s.user.Shell))
+			return true, s.startShell("-" + filepath.Base(s.user.Shell))
 		}
 	case "exec":
 		if s.child == nil && ssh.Unmarshal(request.Payload, &text) == nil {
-			return true, s.start(filepath.Base(s.user.Shell), "-c", text.Value)
+			return true, s.startShell(filepath.Base(s.user.Shell), "-c", text.Value)
+		}
+	case "subsystem":
+		if s.child == nil && ssh.Unmarshal(request.Payload, &text) == nil && text.Value == "sftp" {
+			return true, s.start(pid1.Self, []string{SFTPMarker, s.user.Name}, nil)
 		}
 	}
 	return false, nil
 }
 
-// start runs the user's shell, and returns what relays its input and output.
-func (s *session) start(args ...string) (relay func()) {
+func (s *session) startShell(args ...string) (relay func()) {
+	return s.start(s.user.Shell, args, &syscall.Credential{Uid: s.user.UID, Gid: s.user.GID, Groups: s.user.Groups})
+}
+
+// start runs a program, as root where user is nil, and returns what relays its input and output.
+func (s *session) start(program string, args []string, user *syscall.Credential) (relay func()) {
 	attr := &os.ProcAttr{Dir: s.user.Home, Env: s.env, Sys: &syscall.SysProcAttr{
-		Setsid: true, Setctty: s.terminal != nil,
-		Credential: &syscall.Credential{Uid: s.user.UID, Gid: s.user.GID, Groups: s.user.Groups},
+		Setsid: true, Setctty: s.terminal != nil, Credential: user,
 	}}
 	if _, err := os.Stat(attr.Dir); err != nil {
 		attr.Dir = "/"
@@ -89,12 +96,12 @@ func (s *session) start(args ...string) (relay func()) {
 		attr.Files, relay, err = s.openPipes()
 	}
 	if err == nil {
-		s.child, err = s.reaper.Start(s.user.Shell, args, attr)
+		s.child, err = s.reaper.Start(program, args, attr)
 	}
 	closeAll(attr.Files...)
 	if err != nil {
 		return func() {
-			fmt.Fprintf(s.channel.Stderr(), "%s: %v\n", s.user.Shell, rootCause(err))
+			fmt.Fprintf(s.channel.Stderr(), "%s: %v\n", program, rootCause(err))
 			s.report(1 << 8)
 			_ = s.channel.Close()
 		}

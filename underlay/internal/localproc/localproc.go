@@ -1,4 +1,5 @@
-package local
+// Package localproc starts commands on this machine as sshd would on a host.
+package localproc
 
 import (
 	"cmp"
@@ -15,13 +16,27 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/seatrial/seatrial/internal/wait"
-	"github.com/seatrial/seatrial/underlay"
 )
 
 // drainLimit is how long reads of a terminal may wait in all, once its command has exited.
 const drainLimit = time.Second
 
-type process struct {
+// Request is a command line for the user's shell.
+type Request struct {
+	Command, Dir string
+	Stderr       io.Writer
+	// Terminal, if set, runs the command on a pseudo-terminal.
+	Terminal *Terminal
+}
+
+// Terminal describes a pseudo-terminal.
+type Terminal struct {
+	Type          string
+	Columns, Rows int
+}
+
+// Process is a started command. Its methods are those of underlay.Process.
+type Process struct {
 	input, output *os.File
 	exited        chan struct{}
 	code          int
@@ -32,16 +47,16 @@ type process struct {
 
 // Start gives the command a session of its own, as sshd does, so that Ctrl-C
 // reaches the runner alone.
-func (t transport) Start(_ context.Context, request underlay.Request) (underlay.Process, error) {
+func Start(request Request) (*Process, error) {
 	shell := cmp.Or(os.Getenv("SHELL"), "/bin/sh")
 	if info, err := os.Stat(shell); err != nil || info.IsDir() || filepath.Base(shell) == "nologin" || filepath.Base(shell) == "false" {
 		shell = "/bin/sh" // a service account still runs its own steps
 	}
 	command := exec.Command(shell, "-c", request.Command)
-	command.Dir = t.dir
+	command.Dir = request.Dir
 	command.Env = append(command.Environ(), "SHELL="+shell)
 	command.WaitDelay = time.Second
-	p := &process{exited: make(chan struct{})}
+	p := &Process{exited: make(chan struct{})}
 	start := p.startOnPipes
 	if request.Terminal != nil {
 		start = p.startOnTerminal
@@ -62,7 +77,7 @@ func (t transport) Start(_ context.Context, request underlay.Request) (underlay.
 	return p, nil
 }
 
-func (p *process) startOnPipes(command *exec.Cmd, request underlay.Request) error {
+func (p *Process) startOnPipes(command *exec.Cmd, request Request) error {
 	stdin, input, err := os.Pipe()
 	if err != nil {
 		return err
@@ -82,7 +97,7 @@ func (p *process) startOnPipes(command *exec.Cmd, request underlay.Request) erro
 	return nil
 }
 
-func (p *process) startOnTerminal(command *exec.Cmd, request underlay.Request) error {
+func (p *Process) startOnTerminal(command *exec.Cmd, request Request) error {
 	command.Env = append(command.Env, "TERM="+request.Terminal.Type)
 	master, err := pty.StartWithSize(command, &pty.Winsize{Rows: uint16(request.Terminal.Rows), Cols: uint16(request.Terminal.Columns)})
 	if err != nil {
@@ -100,7 +115,7 @@ func (p *process) startOnTerminal(command *exec.Cmd, request underlay.Request) e
 	return err
 }
 
-func (p *process) Read(b []byte) (int, error) {
+func (p *Process) Read(b []byte) (int, error) {
 	select {
 	case <-p.exited:
 		p.limitDrain(drainLimit - p.drained)
@@ -115,15 +130,16 @@ func (p *process) Read(b []byte) (int, error) {
 }
 
 // limitDrain ends a terminal that a daemon keeps open.
-func (p *process) limitDrain(left time.Duration) {
+func (p *Process) limitDrain(left time.Duration) {
 	if p.input == p.output {
 		_ = p.output.SetReadDeadline(time.Now().Add(left)) // it may be closed already
 	}
 }
 
-func (p *process) Write(b []byte) (int, error) { return p.input.Write(b) }
+func (p *Process) Write(b []byte) (int, error) { return p.input.Write(b) }
 
-func (p *process) CloseWrite() error {
+// CloseWrite ends the input.
+func (p *Process) CloseWrite() error {
 	if p.input == p.output {
 		_, err := p.input.Write([]byte{4})
 		return err
@@ -131,7 +147,8 @@ func (p *process) CloseWrite() error {
 	return p.input.Close()
 }
 
-func (p *process) Wait() (int, error) {
+// Wait returns the exit code.
+func (p *Process) Wait() (int, error) {
 	select {
 	case <-p.exited:
 		return p.code, nil
@@ -140,7 +157,8 @@ func (p *process) Wait() (int, error) {
 	}
 }
 
-func (p *process) Close() error {
+// Close lets go of the command, and kills nothing.
+func (p *Process) Close() error {
 	p.release()
 	_, _ = p.input.Close(), p.output.Close() // either may be closed already
 	return nil

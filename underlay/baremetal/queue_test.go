@@ -1,0 +1,151 @@
+package baremetal_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial/seatrial/fixtures/cli"
+	"github.com/seatrial/seatrial/internal/events"
+	"github.com/seatrial/seatrial/internal/jsonl"
+	"github.com/seatrial/seatrial/underlay"
+)
+
+// toldAt returns when the run in out first told of such progress.
+func toldAt(r *cli.Runner, prefix string) (at time.Time) {
+	// A journal that is not there yet has told nothing.
+	_, _ = jsonl.Read(filepath.Join(r.Dir, "out", events.FileName), func(event events.Event) error {
+		if at.IsZero() && event.Type == events.Progress && strings.HasPrefix(event.Message, prefix) {
+			at = event.Time
+		}
+
+		return nil
+	})
+
+	return at
+}
+
+// enqueue returns once the run waits in the queue.
+func enqueue(t *testing.T, r *cli.Runner) *cli.Process {
+	t.Helper()
+
+	run := start(r, "--wait-for-lab", "7m")
+	require.Eventually(t, func() bool { return !toldAt(r, "waiting").IsZero() }, 2*time.Minute, 20*time.Millisecond)
+
+	return run
+}
+
+func machines(t *testing.T, r *cli.Runner, file string) (rack underlay.Rack) {
+	t.Helper()
+	require.NoError(t, json.Unmarshal([]byte(r.Expect(0, "lab", "machines", file, "--json").Stdout), &rack))
+
+	return rack
+}
+
+func aLargeJobIsNotOvertaken(t *testing.T, s shared) {
+	holder := s.user("holder", "5m", []int{0}, idle)
+	holder.Expect(0, "lab", "up", "scenario.yaml")
+
+	large := s.user("large", "5m", []int{0, 1}, idle)
+	largeRun := enqueue(t, large)
+
+	small := s.user("small", "5m", []int{1}, idle)
+	assert.Regexp(t, `h1 is due to \S+ \(lab large, .*\), who has waited since`, small.Expect(3, "run", "scenario.yaml").Stdout)
+	smallRun := enqueue(t, small)
+
+	s.user("elsewhere", "5m", []int{2}, idle).Expect(0, "run", "scenario.yaml")
+	holder.Expect(0, "run", "scenario.yaml", "--lab", "holder") // a reservation is its owner's, whoever waits
+
+	listed := large.Expect(0, "lab", "machines", "scenario.yaml").Stdout
+	assert.Regexp(t, `(?s)h0 +reserved +\S+ \(lab holder.*h1 +free.*\n1 +\S+ \(lab large.*h0, h1\n2 +\S+ \(lab small`, listed)
+
+	holder.Expect(0, "lab", "down", "holder")
+	assert.Zero(t, largeRun.End().Code)
+	assert.Zero(t, smallRun.End().Code)
+	assert.True(t, toldAt(large, "leased h0, h1").Before(toldAt(small, "leased h1")))
+	assert.Empty(t, machines(t, large, "scenario.yaml").Waiters)
+}
+
+func aDeadWaiterLeavesTheQueue(t *testing.T, s shared) {
+	holder := s.user("holder", "5m", []int{4}, idle)
+	holder.Expect(0, "lab", "up", "scenario.yaml")
+
+	interrupted := enqueue(t, s.user("interrupted", "5m", []int{4}, idle))
+	require.NoError(t, interrupted.Process.Signal(os.Interrupt))
+	interrupted.End()
+	assert.Empty(t, machines(t, holder, "scenario.yaml").Waiters)
+
+	killed := enqueue(t, s.user("killed", "6s", []int{4}, idle))
+	next := enqueue(t, s.user("next", "5m", []int{4}, idle))
+	require.NoError(t, killed.Process.Kill())
+	killed.End()
+
+	holder.Expect(0, "lab", "down", "holder")
+	assert.Zero(t, next.End().Code)
+}
+
+func twentyRunnersShareARack(t *testing.T, s shared) {
+	// mkdir fails for the second of two who are on one machine, which is known by the address that was called.
+	const steps = `steps:
+  - {hosts: all, cmd: 'set -- $SSH_CONNECTION; mkdir "on-$3" && sleep 0.2'}
+  - {hosts: all, cmd: 'set -- $SSH_CONNECTION; rmdir "on-$3"'}`
+
+	pool := newPool(t, s, 6)
+	pool.keys[2] = deadBMC(t)
+	rack := pool.write()
+
+	// Its machines are powered through no BMC, so it holds the dead one too.
+	gate := s.user("gate", "5m", []int{0, 1, 2, 3, 4, 5}, idle)
+	gate.Expect(0, "lab", "up", "scenario.yaml")
+
+	random := rand.New(rand.NewPCG(1, 2))
+
+	var users []*cli.Runner
+	var runs []*cli.Process
+
+	for range 20 {
+		user := pool.user(fmt.Sprintf(`{name: "n[1-%d]", any_of: %s}`, 1+random.IntN(3), rack), steps)
+		users = append(users, user)
+		runs = append(runs, enqueue(t, user))
+	}
+
+	assert.Len(t, machines(t, users[0], rack).Waiters, 20)
+	gate.Expect(0, "lab", "down", "gate")
+
+	var served []time.Time
+
+	used := map[string]bool{}
+
+	for i, run := range runs {
+		out := run.End()
+		require.Zero(t, out.Code, out)
+
+		served = append(served, toldAt(users[i], "leased"))
+
+		for _, machine := range users[i].Result("out").Machines {
+			used[machine] = true
+		}
+	}
+
+	assert.True(t, slices.IsSortedFunc(served, time.Time.Compare), "served at %v", served)
+	assert.Equal(t, map[string]bool{"m0": true, "m1": true, "m3": true, "m4": true, "m5": true}, used)
+
+	after := machines(t, users[0], rack)
+	assert.Empty(t, after.Waiters)
+
+	for i, machine := range after.Machines {
+		assert.Equal(t, "free", machine.State)
+		assert.Equal(t, i == 2, machine.Aside != nil, machine.Name)
+	}
+
+	assert.Contains(t, after.Machines[2].Aside.Reason, "power of n")
+}

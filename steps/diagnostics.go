@@ -12,6 +12,8 @@ import (
 type Diagnostics struct {
 	// Always asks the family also in a scenario that has none of its steps.
 	Always bool
+	// EveryPass does the same for AfterPass.
+	EveryPass bool
 	// AtFailure gathers evidence and tables. It has 45 seconds, after which what it adds is dropped.
 	AtFailure func(ctx context.Context, d *Diagnosis)
 	// HostFacts returns what to run on a host that is involved in the failure, beside the system's facts.

@@ -3,6 +3,7 @@ package steps
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/seatrial/seatrial/internal/events"
 	"github.com/seatrial/seatrial/scenarios"
@@ -17,6 +18,10 @@ type Env struct {
 	Selected int
 	// Lab is every host of the lab, also those that are powered off.
 	Lab []*underlay.Host
+	// Networks are the lab's networks.
+	Networks []scenarios.Network
+	// Began is when the run began, by this machine's clock. A resume does not move it.
+	Began time.Time
 	// Kubernetes is nil where the scenario has no such section.
 	Kubernetes *scenarios.Kubernetes
 	// Log is the try's log file. Its last lines are shown on failure.
@@ -27,6 +32,11 @@ type Env struct {
 	// Downloads, if set, is where files go in place of the local path that a step names.
 	// It is in the run's folder, so they must be masked.
 	Downloads string
+	// Artifacts, if set, is the try's own folder for files that are kept with the run. The action
+	// makes it, and masks what it puts there.
+	Artifacts string
+	// Once is set for a try of a monitor, which only looks. Its first call of Waiting fails it, with that as the reason.
+	Once bool
 
 	// Select returns the hosts that a selector matches, less those that are powered off.
 	Select func(selector scenarios.Selector) ([]*underlay.Host, error)
@@ -43,6 +53,10 @@ type Env struct {
 	// Amend changes the hosts of later steps. A host that the lab has gains the given roles.
 	// Any other becomes an ssh host, reached through the step's first host if the lab created that.
 	Amend func(hosts []scenarios.Host, forget []string) error
+	// Break makes a fault on a host, and has it healed when the step's group ends.
+	Break func(ctx context.Context, host *underlay.Host, fault underlay.Fault) error
+	// Heal ends the faults that the run has made on a host, and returns how many there were.
+	Heal func(ctx context.Context, host *underlay.Host) (int, error)
 	// Value returns a captured value, or an error if its step did not pass.
 	Value func(name string) (string, error)
 	// Capture stores a value for later steps.
@@ -63,12 +77,17 @@ type Env struct {
 	Warn func(message string)
 	// Observe, if set, puts a table in the report. A later one of the same title replaces it.
 	Observe func(table Table)
+	// Tested, if set, puts a suite's cases in the result. It is called once, and told whether failed cases are the try's only fault.
+	Tested func(cases []TestCase, onlyCasesFailed bool)
 	// Attach, if set, keeps raw output that explains a failure among the run's diagnostics.
 	Attach func(subject, title string, content []byte)
 }
 
 // Table is the last state of what a check looked at: a Title, Columns and Rows.
 type Table = events.Table
+
+// TestCase is a case of a suite: its Classname, Name, Status (passed, failed, error or skipped), Duration and Message.
+type TestCase = events.TestCase
 
 // Row is a line of a [Table]: its Cells, and whether it is Bad.
 type Row = events.Row

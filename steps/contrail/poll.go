@@ -39,7 +39,11 @@ func (c *check) poll(ctx context.Context, env *steps.Env, rules contrail.Rules, 
 	var last *round
 	var verdict contrail.Verdict
 	var healthySince time.Time
-	slowStart := time.AfterFunc(time.Second, func() { env.Waiting("Contrail's status") })
+	slowStart := time.AfterFunc(time.Second, func() {
+		if !env.Once {
+			env.Waiting("Contrail's status")
+		}
+	})
 	err := wait.Until(ctx, longestPause, func() error {
 		began := time.Now()
 		next := look(ctx)

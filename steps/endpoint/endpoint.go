@@ -24,6 +24,11 @@ func Kinds() []steps.Kind { return []steps.Kind{httpKind, portKind} }
 // await probes until all is well. A host that goes away meanwhile is waited
 // for, since it may be what is restarting.
 func await(ctx context.Context, env *steps.Env, goal string, probe func() error) error {
+	// A monitor has logged in, and names the goal itself.
+	if env.Once {
+		return probe()
+	}
+
 	// Logging in first keeps a slow login from counting as a silent endpoint.
 	if err := env.Hosts[0].Reach(ctx); err != nil {
 		return err

@@ -79,7 +79,7 @@ func (p *port) Run(ctx context.Context, env *steps.Env) error {
 			_ = conn.Close()
 		}
 		silent := errors.Is(err, errSilent)
-		silentTwice := silent && wasSilent
+		silentTwice := silent && (wasSilent || env.Once)
 		wasSilent = silent
 		switch {
 		case p.State == "open":

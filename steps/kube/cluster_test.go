@@ -151,6 +151,10 @@ func TestClusterWhenAHostDies(t *testing.T) {
 			fails("pods: {namespace: "+ns+"}", "pod "+ns+`/everywhere-\w+: Running, and not Ready; on cmp002; node cmp002 is NotReady`),
 			fails("nodes: {}", "2 of 3 nodes Ready", "node cmp002: NotReady: NodeStatusUnknown"))
 	})
+	t.Run("its DaemonSet is not complete without it", func(t *testing.T) {
+		c.Until(t, cluster.Control, "kubectl -n "+ns+" wait --timeout 0 --for jsonpath={.status.numberMisscheduled}=1 daemonset/everywhere")
+		verify(t, c, fails("workloads: {namespace: "+ns+"}", "its pod on cmp002 is not ready, though its status no longer counts that node"))
+	})
 	t.Run("the lab is at fault if no other host has the kubeconfig", func(t *testing.T) {
 		out := c.Run(t, "kubernetes: {hosts: cmp002}\nverify: [{nodes: {}, timeout: 2s}]")
 		assert.Equal(t, 3, out.Code, "%s", out)

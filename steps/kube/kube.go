@@ -11,9 +11,9 @@ import (
 	"github.com/seatrial/seatrial/steps/internal/kubestep"
 )
 
-// Kinds returns the checks pods, workloads and nodes, and the actions node, apply, namespaces and labels.
+// Kinds returns the checks pods, workloads, nodes and objects, and the actions node, apply, namespaces and labels.
 func Kinds() []steps.Kind {
-	return []steps.Kind{podsKind, workloadsKind, nodesKind, nodeKind, applyKind, namespacesKind, labelsKind}
+	return []steps.Kind{podsKind, workloadsKind, nodesKind, objectsKind, nodeKind, applyKind, namespacesKind, labelsKind}
 }
 
 func await(ctx context.Context, env *steps.Env, goal kube.Goal, stableFor time.Duration) error {

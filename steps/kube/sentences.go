@@ -19,6 +19,15 @@ var nodesSentences = []steps.Sentence{
 	{Text: `{nodes.count} nodes are ready`},
 }
 
+var objectsSentences = []steps.Sentence{
+	{Text: `a "{objects.kind}" named "{objects.name}" exists in namespace "{objects.namespace}"`},
+	{Text: `the "{objects.kind}" named "{objects.name}" has the condition "{objects.condition}"`},
+	{Text: `every "{objects.kind}" in namespace "{objects.namespace}" has the condition "{objects.condition}"`},
+	{Text: `every "{objects.kind}" in namespace "{objects.namespace}" meets "{objects.expect}"`},
+	{Text: `every "{objects.kind}" meets "{objects.expect}"`},
+	{Text: `there is no "{objects.kind}" in namespace "{objects.namespace}"`, With: map[string]string{"objects.absent": "true"}},
+}
+
 var nodeSentences = []steps.Sentence{
 	{Text: `I cordon "{hosts}"`, With: map[string]string{"node.action": "cordon"}},
 	{Text: `I drain "{hosts}"`, With: map[string]string{"node.action": "drain"}},

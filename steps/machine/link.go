@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/captured"
+	"github.com/seatrial/seatrial/internal/wait"
 	"github.com/seatrial/seatrial/scenarios"
 	"github.com/seatrial/seatrial/steps"
 	"github.com/seatrial/seatrial/underlay"
@@ -49,7 +50,7 @@ func (l *link) of(host scenarios.Host) ([]scenarios.Interface, error) {
 }
 
 func (l *link) Run(ctx context.Context, env *steps.Env) error {
-	return onEach(env.Hosts, func(host *underlay.Host) error {
+	return wait.All(env.Hosts, func(host *underlay.Host) error {
 		meant, err := l.of(host.Host)
 		for i := 0; err == nil && i < len(meant); i++ {
 			err = host.Link(ctx, meant[i], l.State == "up")

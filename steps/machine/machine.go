@@ -18,7 +18,7 @@ func Kinds() []steps.Kind {
 - reboot: {via: cfg01, command: "salt --async -C 'I@opencontrail:compute' system.reboot"}
   hosts: "role:compute"`,
 	}, {
-		Key: "power", New: func() steps.Action { return &power{} }, Sentences: powerSentences,
+		Key: "power", New: func() steps.Action { return &power{} }, Sentences: powerSentences, Diagnostics: hardware,
 		Doc: "Cuts or restores the power of hosts of the `sandbox`, `libvirt` and `baremetal` drivers. " +
 			"A host that is off is left out of commands and checks. After `on` and `cycle` the step waits until the hosts take logins.",
 		Example: `- {power: "off", hosts: cmp001}

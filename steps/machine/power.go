@@ -2,8 +2,6 @@ package machine
 
 import (
 	"context"
-	"errors"
-	"sync"
 	"time"
 
 	"github.com/seatrial/seatrial/internal/wait"
@@ -31,7 +29,7 @@ func (p *power) Review(r steps.Review) {
 }
 
 func (p *power) Run(ctx context.Context, env *steps.Env) error {
-	return onEach(env.Hosts, func(host *underlay.Host) error {
+	return wait.All(env.Hosts, func(host *underlay.Host) error {
 		if env.Kubernetes != nil && p.State != "on" && !host.Off() {
 			// With its boot id, checks can tell the node's last status from a new one.
 			asking, cancel := context.WithTimeout(ctx, glance)
@@ -44,14 +42,4 @@ func (p *power) Run(ctx context.Context, env *steps.Env) error {
 		env.Waiting("a login")
 		return wait.Until(ctx, time.Second, func() error { return host.Reach(ctx) })
 	})
-}
-
-func onEach(hosts []*underlay.Host, work func(*underlay.Host) error) error {
-	errs := make([]error, len(hosts))
-	var group sync.WaitGroup
-	for i, host := range hosts {
-		group.Go(func() { errs[i] = work(host) })
-	}
-	group.Wait()
-	return errors.Join(errs...)
 }

@@ -63,7 +63,7 @@ func (r *reboot) Run(ctx context.Context, env *steps.Env) error {
 		sender = senders[0]
 	}
 	waiting := &pending{env: env, before: map[string]string{}}
-	if err := onEach(env.Hosts, func(host *underlay.Host) error { return waiting.add(ctx, host) }); err != nil {
+	if err := wait.All(env.Hosts, func(host *underlay.Host) error { return waiting.add(ctx, host) }); err != nil {
 		return err
 	}
 
@@ -77,7 +77,7 @@ func (r *reboot) Run(ctx context.Context, env *steps.Env) error {
 			stop(refusal)
 		}
 	})
-	err := onEach(env.Hosts, func(host *underlay.Host) error { return waiting.await(watching, host) })
+	err := wait.All(env.Hosts, func(host *underlay.Host) error { return waiting.await(watching, host) })
 	if err == nil && !slices.Contains(env.Hosts, sender) {
 		// A command on another host may have more to do; it is not cut short.
 		sending.Wait()
@@ -157,7 +157,7 @@ func (p *pending) tell(back string) {
 }
 
 func (p *pending) anyStillUp(ctx context.Context) bool {
-	return onEach(p.env.Hosts, func(host *underlay.Host) error {
+	return wait.All(p.env.Hosts, func(host *underlay.Host) error {
 		asking, cancel := context.WithTimeout(ctx, goingDown/4)
 		defer cancel()
 		if now, err := host.BootID(asking); err == nil && now == p.bootID(host) {

@@ -38,9 +38,9 @@ func (c *command) expectsNothing() bool {
 	return c.Expect.Stdout == ""
 }
 
-// restsOnExitCode holds where nothing judges the output or keeps it for a later check, and 0 is a pass.
+// restsOnExitCode holds where nothing judges a report or the output, or keeps it for a later check, and 0 is a pass.
 func (c *command) restsOnExitCode() bool {
-	usesOutput := c.stdout != nil || len(c.FailOn) > 0 || c.Capture != ""
+	usesOutput := c.stdout != nil || len(c.FailOn) > 0 || c.Capture != "" || c.JUnit != nil
 
 	return !usesOutput && slices.Contains(c.Expect.Exit, 0)
 }

@@ -86,16 +86,18 @@ type scanner struct {
 func (s *scanner) Write(p []byte) (int, error) {
 	s.coloured = len(s.partial) > 0 && s.coloured || hasEscape(p)
 
-	rest := p
-	for {
-		end := bytes.IndexByte(rest, '\n')
-		if end < 0 {
-			break
-		}
+	end := bytes.LastIndexByte(p, '\n') + 1
+	lines := p[:end]
+	rest := p[end:]
 
-		s.endLine(rest[:end])
-		rest = rest[end+1:]
+	if len(lines) > 0 && len(s.partial) > 0 {
+		var last []byte
+
+		last, lines, _ = bytes.Cut(lines, []byte("\n"))
+		s.endLine(last)
 	}
+
+	s.judgeLines(lines)
 
 	s.partial = append(s.partial, rest...)
 	if len(s.partial) > longestLine {
@@ -108,13 +110,29 @@ func (s *scanner) Write(p []byte) (int, error) {
 
 func hasEscape(data []byte) bool { return bytes.IndexByte(data, 0x1b) >= 0 }
 
-func (s *scanner) endLine(line []byte) {
-	if len(s.partial) > 0 {
-		line = append(s.partial, line...)
-		s.partial = line[:0]
+// endLine judges the partial line with its last piece.
+func (s *scanner) endLine(last []byte) {
+	s.partial = append(s.partial, last...)
+	s.judge(s.partial, true)
+	s.partial = s.partial[:0]
+}
+
+// judgeLines takes lines that each end in a newline. Salt's judge is faster with all of them at once.
+func (s *scanner) judgeLines(lines []byte) {
+	onlySalt := len(s.rules) == 1 && s.rules[0].salt != nil
+
+	if onlySalt && !s.coloured {
+		r := s.rules[0]
+		if r.found == "" {
+			r.found = r.salt.Lines(lines)
+		}
+
+		return
 	}
 
-	s.judge(line, true)
+	for line := range bytes.Lines(lines) {
+		s.judge(line[:len(line)-1], true)
+	}
 }
 
 func (s *scanner) judge(line []byte, whole bool) {

@@ -13,6 +13,7 @@ import (
 	"github.com/seatrial/seatrial/internal/saltout"
 	"github.com/seatrial/seatrial/internal/tail"
 	"github.com/seatrial/seatrial/steps"
+	"github.com/seatrial/seatrial/steps/internal/harvest"
 	"github.com/seatrial/seatrial/underlay"
 )
 
@@ -68,7 +69,16 @@ func (s *scanning) finish() []*scanner {
 	return s.scanners
 }
 
-func (c *command) Run(ctx context.Context, env *steps.Env) error {
+func (c *command) Run(ctx context.Context, env *steps.Env) error { return c.runIn(ctx, env, "") }
+
+// runIn makes a try. What a folder of the host then holds, if one is given, is kept as artifacts.
+func (c *command) runIn(ctx context.Context, env *steps.Env, folder string) error {
+	place := harvest.Place{Env: env, Variables: c.Env, Sudo: c.Sudo, PTY: c.PTY, Folder: folder}
+
+	return c.Around(ctx, place, func() error { return c.runScript(ctx, env) })
+}
+
+func (c *command) runScript(ctx context.Context, env *steps.Env) error {
 	stdout := &head{limit: largestCapture + 2}
 	if c.stdout != nil {
 		stdout.limit = largestExpected
@@ -109,7 +119,7 @@ func (c *command) Run(ctx context.Context, env *steps.Env) error {
 	case err != nil:
 		return err
 	case !slices.Contains(c.Expect.Exit, code):
-		return fmt.Errorf("exit code %d, expected %s", code, strings.ReplaceAll(strings.Trim(fmt.Sprint(c.Expect.Exit), "[]"), " ", " or "))
+		return harvest.ExitError{Code: code, Expected: c.Expect.Exit}
 	case code == 0:
 		if err := c.judgeOutput(scanners, env); err != nil {
 			return err

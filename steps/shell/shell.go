@@ -10,10 +10,11 @@ import (
 	"github.com/seatrial/seatrial/internal/pattern"
 	"github.com/seatrial/seatrial/internal/sh"
 	"github.com/seatrial/seatrial/steps"
+	"github.com/seatrial/seatrial/steps/internal/harvest"
 	"github.com/seatrial/seatrial/underlay"
 )
 
-// Kinds returns cmd.
+// Kinds returns cmd and local.
 func Kinds() []steps.Kind {
 	return []steps.Kind{{
 		Key: "cmd", Flat: true, Sentences: cmdSentences,
@@ -30,7 +31,8 @@ func Kinds() []steps.Kind {
 			"| `tcp-qa` | a line that starts with `Failed:` and a count above 0, or with `[CRITICAL]`; `Fatal` anywhere; " +
 			"`Minion did not return. [No response]` or `[Not connected]`; `Salt request timed out` |\n\n" +
 			"A host gets the value that it captured itself. Any other host gets the values of all, one to a line, in the order of the hosts' names. " +
-			"A value whose name holds PASSWORD, TOKEN or SECRET, or is listed in `secrets`, is masked.",
+			"A value whose name holds PASSWORD, TOKEN or SECRET, or is listed in `secrets`, is masked.\n\n" +
+			"[Test suites](suites.md) has the rules of `junit` and `artifacts`.",
 		Example: `- cmd: hostname -f
   hosts: "role:control"
   capture: FQDN
@@ -38,7 +40,7 @@ func Kinds() []steps.Kind {
   hosts: "role:control"
   sudo: true
   expect: {exit: [0, 1], stdout: '^[01]$'}`,
-	}}
+	}, localKind()}
 }
 
 type command struct {
@@ -50,6 +52,8 @@ type command struct {
 	Expect  expectation       `yaml:"expect" doc:"What counts as a pass."`
 	FailOn  []string          `yaml:"fail_on" as:"shell" doc:"Regular expressions, or the presets salt and tcp-qa, that fail a command whose exit code is 0. Each is tried on each line."`
 	Capture string            `yaml:"capture" doc:"Keep the standard output, less its final newlines, under this name. At most 64 KiB."`
+
+	harvest.Keys `yaml:",inline"`
 
 	patterns map[string]*regexp.Regexp
 	stdout   *regexp.Regexp
@@ -112,6 +116,7 @@ func (c *command) Review(r steps.Review) {
 		}
 	}
 
+	c.Keys.Review(r)
 	c.advise(r)
 }
 

@@ -12,6 +12,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/seatrial/seatrial/internal/captured"
 	"github.com/seatrial/seatrial/internal/mask"
@@ -22,7 +23,7 @@ import (
 
 // Try is one try of an action.
 type Try struct {
-	// Env is whole but for Kubernetes and Downloads. A test may replace any part of it before the action runs.
+	// Env is whole but for Networks, Kubernetes and Downloads. A test may replace any part of it before the action runs.
 	Env *steps.Env
 
 	secrets mask.Set
@@ -35,6 +36,8 @@ type Try struct {
 
 // Record is what an action has told its Env.
 type Record struct {
+	// Cases are those of the suite that the action ran.
+	Cases []steps.TestCase
 	// Log is masked. All else is as it was given.
 	Log string
 	// Waiting and Warnings are in order, without the repeats that the runner drops.
@@ -59,6 +62,7 @@ func New(hosts ...*underlay.Host) *Try {
 		Hosts:        hosts,
 		Selected:     len(hosts),
 		Lab:          hosts,
+		Began:        time.Now(),
 		Log:          logWriter{t},
 		Stream:       func() io.Writer { return t.Env.Log },
 		Select:       t.selectHosts,
@@ -78,6 +82,11 @@ func New(hosts ...*underlay.Host) *Try {
 		Warn:         t.warn,
 		Observe:      t.observe,
 		Attach:       t.attach,
+		Tested:       t.tested,
+		Break: func(context.Context, *underlay.Host, underlay.Fault) error {
+			return errors.New("a test's lab takes no fault")
+		},
+		Heal: func(context.Context, *underlay.Host) (int, error) { return 0, nil },
 	}
 
 	return t
@@ -215,6 +224,10 @@ func (t *Try) wait(what string) {
 			r.Waiting = append(r.Waiting, what)
 		}
 	})
+}
+
+func (t *Try) tested(cases []steps.TestCase, _ bool) {
+	t.note(func(r *Record) { r.Cases = cases })
 }
 
 func (t *Try) warn(message string) {

@@ -23,7 +23,7 @@ func WithCluster(env *steps.Env, work func(*kube.Cluster) error) error {
 		Kubeconfig: settings.Kubeconfig, Context: settings.Context, Sudo: settings.Sudo,
 		Unreachable: underlay.IsUnreachable,
 		Lab:         func() []kube.Machine { return machines(env.Lab) },
-		Mask:        env.Mask, Waiting: env.Waiting, Warn: env.Warn,
+		Mask:        env.Mask, Waiting: env.Waiting, Warn: env.Warn, Once: env.Once,
 	}
 	if settings.Hosts.IsZero() {
 		return work(cluster)

@@ -1,0 +1,1 @@
+<?xml version="1.0" encoding="utf-8"?><testsuites><testsuite name="pytest" errors="0" failures="0" skipped="0" tests="1" time="0.107" timestamp="2026-12-29T22:03:43.200485"><testcase classname="stop_test" name="test_a" time="0.000" /><testcase time="0.000" /></testsuite></testsuites>

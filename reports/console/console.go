@@ -42,6 +42,7 @@ type Console struct {
 	mu      sync.Mutex
 	state   events.State
 	numbers map[string]int
+	counts  map[*events.Yield]events.CaseCounts
 	running []*events.Step
 	// work is the slow work on the lab that has not ended.
 	work []events.Event
@@ -55,6 +56,7 @@ type Console struct {
 // New returns a console for the run in dir. It must be closed.
 func New(out io.Writer, dir string) *Console {
 	c := &Console{out: out, dir: dir, stop: make(chan struct{}), printed: time.Now(), waited: map[string]time.Time{}}
+	c.counts = map[*events.Yield]events.CaseCounts{}
 	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
 		c.colour = os.Getenv("NO_COLOR") == ""
 		c.size = func() (int, int) {
@@ -96,14 +98,14 @@ func (c *Console) Say(line string) {
 func (c *Console) Recall(event events.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.state.Apply(event)
+	c.apply(event)
 }
 
 // Show takes an event as it happens.
 func (c *Console) Show(event events.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.state.Apply(event)
+	c.apply(event)
 	step := c.state.Step(event.Step)
 	switch event.Type {
 	case events.RunStarted:
@@ -127,6 +129,12 @@ func (c *Console) Show(event events.Event) {
 			pause := plain.Duration(time.Duration(*event.RetryIn * float64(time.Second)))
 			c.note(yellow, event, fmt.Sprintf("%s failed: %s; again in %s", try(step, step.Unit(event.Host)), plain.Line(event.Message, 200), pause))
 		}
+	case events.MonitorDown, events.MonitorUp, events.MonitorGap:
+		c.showSight(step, event)
+	case events.FaultMade:
+		c.note(faint, event, "fault: "+event.Message)
+	case events.FaultHealed:
+		c.note(faint, event, "healed: "+event.Message)
 	case events.Progress:
 		c.advance(event)
 	case events.Notice, events.LabUp:
@@ -157,7 +165,7 @@ func (c *Console) begin() {
 		verb = "Resuming"
 	}
 	run := c.state.Run
-	c.print(fmt.Sprintf("%s %s: %s on %s (%s)", verb, c.paint(bold, plain.Line(run.Scenario, 100)),
+	c.print(fmt.Sprintf("%s %s: %s on %s (%s)", verb, c.paint(bold, title(run.Scenario, run.Variant)),
 		plain.Count(len(c.numbers), "step"), plain.Line(run.Underlay, 100), strings.Join(run.Drivers, ", ")))
 }
 
@@ -181,9 +189,9 @@ func (c *Console) started(step *events.Step) {
 	if c.size == nil {
 		where := ""
 		if len(step.Hosts) > 0 {
-			where = " (" + plain.Some(step.Hosts, shownHosts) + ")"
+			where = " on " + plain.Some(step.Hosts, shownHosts)
 		}
-		c.print(fmt.Sprintf("%s %-9s %s%s", c.counter(step), "start", plain.Line(step.Description, 200), where))
+		c.print(fmt.Sprintf("%s %-9s %s (step %s%s)", c.counter(step), "start", plain.Line(step.Description, 200), step.ID, where))
 	}
 }
 
@@ -194,13 +202,17 @@ func (c *Console) ended(step *events.Step) {
 	}
 	c.running = slices.Delete(c.running, at, at+1)
 	line := fmt.Sprintf("%s %s %s %s", c.counter(step), c.status(step.Status, 9), plain.Line(step.Description, 200),
-		c.paint(faint, "("+plain.Duration(step.Duration)+")"))
+		c.paint(faint, "(step "+step.ID+", "+plain.Duration(step.Duration)+")"))
+	if counts := c.countCases(step); counts != (events.CaseCounts{}) {
+		line += ": " + describeCases(counts)
+	}
 	if step.Status == events.Skipped {
 		line += ": " + plain.Line(step.Message, 200)
 	}
 	c.print(line)
 	if step.Status.Bad() || step.Status == events.Tolerated {
 		c.explain(step)
+		c.showFindings(step)
 	}
 }
 
@@ -238,11 +250,14 @@ func (c *Console) summarize(result *reports.Result) {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[status], strings.ReplaceAll(string(status), "_", " ")))
 		}
 	}
-	c.print(fmt.Sprintf("\n%s: %s in %s (%s)", c.paint(bold, plain.Line(result.Scenario, 100)), c.status(result.Status, 0),
+	c.print(fmt.Sprintf("\n%s: %s in %s (%s)", c.paint(bold, title(result.Scenario, result.Variant)), c.status(result.Status, 0),
 		plain.Duration(c.state.Duration), strings.Join(parts, ", ")))
 	if result.Message != "" {
 		first, _, _ := strings.Cut(result.Message, "\n")
 		c.print("  " + plain.Line(first, 1000))
+	}
+	if why := result.Cause(); why != nil && !strings.Contains(result.Message, why.Line) {
+		c.print("  cause: " + plain.Line(why.Line, 1000))
 	}
 	if len(result.Caveats) > 0 {
 		c.print("  caveats: " + strings.Join(result.Caveats, ", "))
@@ -261,6 +276,15 @@ func (c *Console) note(style string, event events.Event, message string) {
 		message = c.counter(step) + "           " + message
 	}
 	c.print(c.paint(style, plain.Text(message)))
+}
+
+// title tells the cells of a matrix apart.
+func title(scenario string, variant map[string]string) string {
+	if len(variant) == 0 {
+		return plain.Line(scenario, 100)
+	}
+
+	return plain.Line(scenario, 100) + " [" + plain.Line(events.VariantName(variant), 200) + "]"
 }
 
 func try(step *events.Step, unit *events.Unit) string {

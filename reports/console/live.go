@@ -3,6 +3,8 @@ package console
 import (
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -70,7 +72,7 @@ func (c *Console) progress(width int) []string {
 		lines = append(lines, plain.Line(bar(work), width))
 	}
 	for _, step := range c.running {
-		elapsed := " (" + time.Since(step.Started).Truncate(time.Second).String() + ")"
+		elapsed := fmt.Sprintf(" (step %s, %s)", step.ID, time.Since(step.Started).Truncate(time.Second))
 		head := fmt.Sprintf("%s %-9s ", c.counter(step), "running")
 		lines = append(lines, head+plain.Line(step.Description, width-len(head)-len(elapsed))+elapsed)
 		busy := 0
@@ -80,7 +82,7 @@ func (c *Console) progress(width int) []string {
 				continue
 			}
 			if busy++; busy <= liveHosts {
-				lines = append(lines, "    "+cutMiddle(strings.TrimPrefix(host+": "+doing(step, unit), ": "), width-4))
+				lines = append(lines, "    "+c.hostLine(step, host, width-4))
 			}
 		}
 		if busy > liveHosts {
@@ -88,6 +90,39 @@ func (c *Console) progress(width int) []string {
 		}
 	}
 	return lines
+}
+
+// hostLine says what a host is doing: what it waits for, or else the latest line of its output.
+func (c *Console) hostLine(step *events.Step, host string, width int) string {
+	unit := step.Units[host]
+	text := strings.TrimPrefix(host+": "+doing(step, unit), ": ")
+
+	if unit.Waiting != "" || !unit.NextTry.IsZero() || unit.Log == "" {
+		return cutMiddle(text, width)
+	}
+
+	if latest := latestLine(filepath.Join(c.dir, unit.Log)); latest != "" {
+		text += " | " + latest
+	}
+
+	return plain.Line(text, width)
+}
+
+// latestLine reads the end of a log, which is masked already. One that cannot be read has none.
+func latestLine(path string) string {
+	const lookedAt = 4 << 10
+
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+
+	size, _ := file.Seek(0, io.SeekEnd)
+	end := make([]byte, min(size, lookedAt))
+	length, _ := file.ReadAt(end, size-int64(len(end)))
+
+	return plain.LastLines(strings.TrimSpace(plain.Text(string(end[:length]))), 1)
 }
 
 // cutMiddle keeps the end of a line, which is where a check gives its reason.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/seatrial/seatrial/internal/events"
 	"github.com/seatrial/seatrial/internal/plain"
 	"github.com/seatrial/seatrial/reports/internal/runs"
 	"github.com/seatrial/seatrial/reports/internal/story"
@@ -30,7 +31,9 @@ type Reason struct {
 	// Requirement and Run are empty for a reason that is about no particular one.
 	Requirement string `json:"requirement,omitempty"`
 	Run         string `json:"run,omitempty"`
-	Message     string `json:"message"`
+	// Variant names the cell of the scenario's matrix that the reason is about.
+	Variant string `json:"variant,omitempty"`
+	Message string `json:"message"`
 }
 
 // Judge holds the runs that carry all the labels, at any depth of dir, against
@@ -51,6 +54,9 @@ func Judge(policyFile, dir string, labels map[string]string, now time.Time) (*Ve
 	for _, j.requirement = range p.Require {
 		j.require()
 	}
+
+	j.judgeLabels()
+
 	return &Verdict{1, !slices.ContainsFunc(j.reasons, func(r Reason) bool { return r.Blocks }), j.reasons}, nil
 }
 
@@ -60,14 +66,17 @@ type judge struct {
 	now     time.Time
 	all     []*runs.Run
 	reasons []Reason
+	// judged holds each run that a requirement has judged.
+	judged []judgedRun
 
-	// These are what is being judged.
+	// These are what is being judged. cell is nil for a scenario without a matrix.
 	requirement requirement
+	cell        map[string]string
 	run         *runs.Run
 }
 
 func (j *judge) note(kind, format string, args ...any) {
-	reason := Reason{Kind: kind, Requirement: j.requirement.String(), Message: plain.Line(fmt.Sprintf(format, args...), 600)}
+	reason := Reason{Kind: kind, Requirement: j.requirement.String(), Variant: events.VariantName(j.cell), Message: plain.Line(fmt.Sprintf(format, args...), 900)}
 	if j.run != nil {
 		reason.Run = j.run.Name
 	}
@@ -101,11 +110,34 @@ func (r requirement) selects(run *runs.Run) bool {
 	return run.Scenario == r.Scenario && (r.Underlay == "" || run.Underlay == r.Underlay) && run.Has(r.Labels)
 }
 
-// require judges the latest runs, whatever their result: an older pass never stands in for them.
+// require holds only if it holds for each cell of the scenario's matrix that it asks for.
 func (j *judge) require() {
-	wanted := cmp.Or(j.requirement.Passes, 1)
-	alike := slices.DeleteFunc(slices.Clone(j.all), func(run *runs.Run) bool { return !j.requirement.selects(run) })
-	matching := slices.DeleteFunc(slices.Clone(alike), func(run *runs.Run) bool { return !run.Has(j.labels) })
+	alike := keep(j.all, j.requirement.selects)
+
+	cells := j.cells()
+	if cells == nil {
+		j.requireOf(alike)
+	}
+
+	for _, j.cell = range cells {
+		j.requireOf(keep(alike, func(run *runs.Run) bool { return maps.Equal(run.Variant, j.cell) }))
+	}
+
+	j.cell = nil
+}
+
+func keep(all []*runs.Run, wanted func(*runs.Run) bool) []*runs.Run {
+	return slices.DeleteFunc(slices.Clone(all), func(run *runs.Run) bool { return !wanted(run) })
+}
+
+// passes is how many runs must count as a pass, and window how many of the latest are judged.
+func (r requirement) passes() int { return cmp.Or(r.Passes, 1) }
+func (r requirement) window() int { return cmp.Or(r.Of, r.passes()) }
+
+// requireOf judges the latest runs, whatever their result: an older pass never stands in for them.
+func (j *judge) requireOf(alike []*runs.Run) {
+	wanted := j.requirement.passes()
+	matching := keep(alike, func(run *runs.Run) bool { return run.Has(j.labels) })
 
 	j.run = nil
 
@@ -113,25 +145,65 @@ func (j *judge) require() {
 		j.block("missing", "expected %s%s, found %d%s", plain.Count(wanted, "such run"), with(j.labels), len(matching), j.hint(alike, len(matching)))
 	}
 
-	judged := latest(matching, wanted)
-
-	for _, j.run = range slices.Backward(judged) {
-		j.judgeAsPass(alike[:slices.Index(alike, judged[0])])
+	judged := latest(matching, j.requirement.window())
+	if len(judged) == 0 {
+		return
 	}
 
+	j.judgeWindow(judged, alike[:slices.Index(alike, judged[0])], nil)
 	j.judgeOtherFiles(matching, judged)
 }
 
 func latest(all []*runs.Run, count int) []*runs.Run { return all[max(0, len(all)-count):] }
 
-func (j *judge) judgeAsPass(earlier []*runs.Run) {
+// judgeWindow judges runs, the latest first. Where enough of them count as a pass, the others do not block.
+func (j *judge) judgeWindow(window, earlier []*runs.Run, introduce func()) {
+	first := len(j.reasons)
+	passed := 0
+
+	for _, j.run = range slices.Backward(window) {
+		if introduce != nil {
+			introduce()
+		}
+
+		if j.judgeAsPass(earlier) {
+			passed++
+		}
+	}
+
+	if j.requirement.Of == 0 || passed == len(window) {
+		return
+	}
+
+	j.run = nil
+	count := fmt.Sprintf("%d of the latest %s passed, and passes is %d", passed, plain.Count(len(window), "run"), j.requirement.passes())
+
+	if passed < j.requirement.passes() {
+		j.block("of", "%s", count)
+
+		return
+	}
+
+	for i := first; i < len(j.reasons); i++ {
+		j.reasons[i].Blocks = false
+	}
+
+	j.note("of", "%s", count)
+}
+
+func (j *judge) judgeAsPass(earlier []*runs.Run) bool {
 	before := len(j.reasons)
 
+	j.judged = append(j.judged, judgedRun{Run: j.run, asked: j.requirement.Labels})
 	j.judgeRun(earlier)
 
-	if !slices.ContainsFunc(j.reasons[before:], func(reason Reason) bool { return reason.Blocks }) {
-		j.note("passed", "counts as a pass (%s, %s ago)", story.Seconds(j.run.Duration), plain.Duration(j.age().Round(time.Second)))
+	if slices.ContainsFunc(j.reasons[before:], func(reason Reason) bool { return reason.Blocks }) {
+		return false
 	}
+
+	j.note("passed", "counts as a pass (%s, %s ago)", story.Seconds(j.run.Duration), plain.Duration(j.age().Round(time.Second)))
+
+	return true
 }
 
 // judgeOtherFiles keeps a pass of one file from standing in for a failure of another that has the same name.
@@ -141,17 +213,21 @@ func (j *judge) judgeOtherFiles(matching, judged []*runs.Run) {
 		return
 	}
 
+	introduce := func() {
+		j.note("same_name", "it is of %s, another file of the same name, and so is judged too", j.run.File)
+	}
+
 	for _, ofFile := range files {
 		own := latest(ofFile, len(judged))
+		earlier := ofFile[:len(ofFile)-len(own)]
 
-		for _, j.run = range slices.Backward(own) {
-			isHistory := j.MaxAge > 0 && j.age() > j.MaxAge
-			if isHistory || slices.Contains(judged, j.run) {
-				continue
-			}
+		// Under of, the passes of one file must not outvote the failures of another, so each has a window of its own.
+		due := keep(own, func(run *runs.Run) bool {
+			return !j.isHistory(run) && (j.requirement.Of > 0 || !slices.Contains(judged, run))
+		})
 
-			j.note("same_name", "it is of %s, another file of the same name, and so is judged too", j.run.File)
-			j.judgeAsPass(ofFile[:len(ofFile)-len(own)])
+		if !slices.Equal(due, judged) {
+			j.judgeWindow(due, earlier, introduce)
 		}
 	}
 }
@@ -159,6 +235,9 @@ func (j *judge) judgeOtherFiles(matching, judged []*runs.Run) {
 func (j *judge) hint(alike []*runs.Run, found int) string {
 	if found > 0 || len(j.all) == 0 {
 		return ""
+	}
+	if len(alike) == 0 && len(j.cell) > 0 {
+		return "; the scenario's matrix has this cell, and it has not run"
 	}
 	if len(alike) > 0 {
 		latest := alike[len(alike)-1]

@@ -24,6 +24,7 @@ type policy struct {
 	Tolerate    []pattern     `yaml:"tolerate"`
 	MaxSlowdown float64       `yaml:"max_slowdown" min:"1"`
 	Waivers     []waiver      `yaml:"waivers"`
+	Same        []string      `yaml:"same"`
 }
 
 type requirement struct {
@@ -32,6 +33,8 @@ type requirement struct {
 	Underlay string            `yaml:"underlay"`
 	Labels   map[string]string `yaml:"labels"`
 	Passes   int               `yaml:"passes" min:"1"`
+	Of       int               `yaml:"of" min:"1"`
+	Checks   []pattern         `yaml:"checks"`
 	Allow    []string          `yaml:"allow" enum:"partial,reused,edited,rehearsal,unverified,resumed,unchecked"`
 }
 
@@ -39,6 +42,8 @@ type waiver struct {
 	Source   diag.Position `yaml:"-"`
 	Step     pattern       `yaml:"step" required:"true"`
 	Scenario string        `yaml:"scenario"`
+	Output   expression    `yaml:"output"`
+	Case     []pattern     `yaml:"case"`
 	Reason   string        `yaml:"reason" required:"true"`
 	Expires  day           `yaml:"expires" required:"true"`
 }
@@ -50,12 +55,34 @@ type pattern struct {
 }
 
 func (p *pattern) UnmarshalText(text []byte) error {
-	expression := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(string(text)))
-	compiled, err := regexp.Compile("(?s)^" + expression + "$")
+	quoted := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(string(text)))
+	compiled, err := regexp.Compile("(?s)^" + quoted + "$")
 	if err != nil {
-		return errors.New("expected a step's description, with * for any text")
+		return errors.New("expected a name, with * for any text")
 	}
 	*p = pattern{string(text), compiled.MatchString}
+	return nil
+}
+
+// expression is searched for in a failure's output. ^ and $ hold at each line.
+type expression struct{ compiled *regexp.Regexp }
+
+func (e *expression) UnmarshalText(text []byte) error {
+	if _, err := regexp.Compile(string(text)); err != nil {
+		return fmt.Errorf("expected a regular expression: %s", strings.TrimPrefix(err.Error(), "error parsing regexp: "))
+	}
+
+	compiled, err := regexp.Compile("(?m)" + string(text))
+	if err != nil {
+		return err
+	}
+
+	if compiled.MatchString("") {
+		return fmt.Errorf("expected a regular expression that needs some text, found %.60q, which would cover any failure", text)
+	}
+
+	e.compiled = compiled
+
 	return nil
 }
 
@@ -100,6 +127,13 @@ func readPolicy(path string) (*policy, error) {
 	if math.IsNaN(p.MaxSlowdown) || math.IsInf(p.MaxSlowdown, 0) {
 		problems.Errorf(root.Get("max_slowdown").Position(), "max_slowdown: expected a number of at least 1")
 	}
+
+	for _, one := range p.Require {
+		if one.Of > 0 && one.Of < one.Passes {
+			problems.Errorf(one.Source, "of: expected at least passes, which is %d, found %d", one.Passes, one.Of)
+		}
+	}
+
 	return p, problems.Err()
 }
 
@@ -107,7 +141,11 @@ func readPolicy(path string) (*policy, error) {
 func refuseBlanks(value decode.Value, problems *diag.List) {
 	for _, entry := range value.Entries() {
 		mayBeEmpty := entry.Name == "tolerate" || entry.Name == "waivers" || entry.Name == "allow"
-		if v := entry.Value; !mayBeEmpty && (v.IsNull() || v.IsScalar() && strings.TrimSpace(v.Text()) == "") {
+		v := entry.Value
+		isBlank := v.IsNull() || v.IsScalar() && strings.TrimSpace(v.Text()) == ""
+		isEmptyList := v.IsList() && len(v.Items()) == 0 && entry.Name != "require" // that has words of its own
+
+		if !mayBeEmpty && (isBlank || isEmptyList) {
 			problems.Errorf(entry.Key.Position(), "%s: expected a value, found none", entry.Name)
 		}
 		refuseBlanks(entry.Value, problems)

@@ -41,6 +41,15 @@ func TestABadPolicyIsRefusedAtItsLine(t *testing.T) {
 		start + "waivers: [{step: x, reason: y}]":                      `p.yaml:3: .*expires`,
 		start + "waivers: [{step: x, expires: 2027-01-01}]":            `p.yaml:3: .*reason`,
 		start + "waivers: [{step: x, reason: y, expires: 01/02/2027}]": `p.yaml:3: .*YEAR-MM-DD`,
+
+		"version: 1\nrequire:\n- {scenario: a, passes: 3, of: 2}": `p.yaml:3: of: expected at least passes`,
+		"version: 1\nrequire:\n- {scenario: a, of: 0}":            `p.yaml:3: .*of`,
+		"version: 1\nrequire:\n- {scenario: a, checks: []}":       `p.yaml:3: checks: expected a value`,
+		start + "same: []":                   `p.yaml:3: same: expected a value`,
+		start + waiverWith("output: '('"):    `p.yaml:3: .*expected a regular expression: missing closing`,
+		start + waiverWith("output: 'ntp|'"): `p.yaml:3: .*would cover any failure`,
+		start + waiverWith("output: ''"):     `p.yaml:3: .*output`,
+		start + waiverWith("case: []"):       `p.yaml:3: case: expected a value`,
 	} {
 		require.NoError(t, os.WriteFile("p.yaml", []byte(policy), 0o644))
 		verdict, err := gate.Judge("p.yaml", dir, nil, now)

@@ -6,6 +6,8 @@ import (
 
 	"github.com/seatrial/seatrial/internal/events"
 	"github.com/seatrial/seatrial/internal/plain"
+	"github.com/seatrial/seatrial/internal/stepid"
+	"github.com/seatrial/seatrial/reports"
 	"github.com/seatrial/seatrial/reports/internal/runs"
 	"github.com/seatrial/seatrial/reports/internal/story"
 )
@@ -24,6 +26,7 @@ func (j *judge) judgeRun(earlier []*runs.Run) {
 	switch j.run.Status {
 	case events.Passed, events.Failed:
 		j.judgeSteps(state)
+		j.judgeChecks()
 	case events.Error:
 		j.block("lab_error", "a lab error, so the run says nothing of the product: %s", j.run.Message)
 	case events.Interrupted:
@@ -59,9 +62,54 @@ func (j *judge) judgeCaveats() {
 	}
 }
 
-// age counts from the start plus the time spent running, so that a late resume cannot make old work fresh.
-func (j *judge) age() time.Duration {
-	return max(0, j.now.Sub(j.run.Started)-time.Duration(j.run.Duration*float64(time.Second)))
+func (j *judge) age() time.Duration { return max(0, j.now.Sub(j.run.Ended())) }
+
+// isHistory reports whether a run is too old for the policy to ask anything of it.
+func (j *judge) isHistory(run *runs.Run) bool {
+	return j.MaxAge > 0 && j.now.Sub(run.Ended()) > j.MaxAge
+}
+
+// judgeChecks keeps a run from passing by a check that was removed, renamed, skipped or waived.
+func (j *judge) judgeChecks() {
+	for _, check := range j.requirement.Checks {
+		found := false
+
+		for i := range j.run.Steps {
+			step := &j.run.Steps[i]
+			if step.Phase == stepid.OnFailure || !check.matches(step.Description) {
+				continue
+			}
+
+			found = true
+
+			if step := j.firstUnproven(step); step != nil {
+				j.block("check", "checks has %q, and step %s (%s) did not pass: %s", check.text, step.ID, plain.Line(step.Description, 100), story.Word(step.Status))
+			}
+		}
+
+		if !found {
+			j.block("check", "checks has %q, and the run has no such step", check.text)
+		}
+	}
+}
+
+// firstUnproven returns the step if it did not pass, or else such a step within it, since a group's own status is only its monitors'.
+func (j *judge) firstUnproven(named *reports.Step) *reports.Step {
+	// Without that caveat, a checkpoint comes from another cell in which all the steps before it passed.
+	sharesCheckpoint := len(j.run.Variant) > 0 && !slices.Contains(j.run.Caveats, events.Reused)
+
+	for i := range j.run.Steps {
+		step := &j.run.Steps[i]
+
+		counts := step.ID == named.ID || stepid.ID(named.ID).Holds(stepid.ID(step.ID))
+		passedEarlier := sharesCheckpoint && step.Reused && step.Status == events.Skipped
+
+		if counts && step.Status != events.Passed && !passedEarlier {
+			return step
+		}
+	}
+
+	return nil
 }
 
 func (j *judge) judgeSpeed(earlier []*runs.Run) {

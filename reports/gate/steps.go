@@ -7,6 +7,8 @@ import (
 	"github.com/seatrial/seatrial/internal/plain"
 	"github.com/seatrial/seatrial/internal/stepid"
 	"github.com/seatrial/seatrial/internal/verdict"
+	"github.com/seatrial/seatrial/reports"
+	"github.com/seatrial/seatrial/reports/internal/story"
 )
 
 // judgeSteps holds each action of the run's verdict against the policy.
@@ -17,7 +19,7 @@ func (j *judge) judgeSteps(state *events.State) {
 	cutShort := map[*events.Step]bool{}
 	hasFailure := false
 
-	for _, action := range verdict.Of(state).Actions {
+	for i, action := range verdict.Of(state).Actions {
 		step := action.Step
 		tolerable := slices.IndexFunc(j.Tolerate, func(p pattern) bool { return p.matches(step.Description) })
 
@@ -32,7 +34,7 @@ func (j *judge) judgeSteps(state *events.State) {
 
 			cutShort[toleratedGroup(step)] = true
 		default:
-			j.judgeFailure(action)
+			j.judgeFailure(action, j.run.Steps[i].Cause)
 
 			hasFailure = hasFailure || action.Status != events.Tolerated
 		}
@@ -79,9 +81,10 @@ func toleratedGroup(step *events.Step) *events.Step {
 	return group
 }
 
-func (j *judge) judgeFailure(action verdict.Action) {
+func (j *judge) judgeFailure(action verdict.Action, cause *reports.Cause) {
 	step := name(action.Step)
-	valid, expired := j.waiversOf(action.Step)
+	reason := story.Reason(action.Message, cause)
+	cover := j.coverOf(action)
 
 	kind := "failed"
 	what := "failed"
@@ -95,36 +98,26 @@ func (j *judge) judgeFailure(action verdict.Action) {
 
 	switch {
 	case endedAnywhereAs(action, events.Error):
-		j.block("lab_error", "%s met a lab error, which no waiver covers: %s", step, action.Message)
+		j.block("lab_error", "%s met a lab error, which no waiver covers: %s", step, reason)
 	case action.Status != events.Failed && action.Status != events.Tolerated:
 		j.block("interrupted", "%s did not come to its end: %s", step, action.Status)
-	case valid != nil && isIncomplete:
+	case cover.isWhole() && isIncomplete:
 		j.block("not_run", "%s %s, and did not run on all of its hosts, which no waiver covers", step, what)
-	case valid != nil:
-		j.note("waived", "%s failed, and is waived until %s: %s (%s)", step, valid.Expires, valid.Reason, valid.Source)
-	case expired != nil:
-		j.block(kind, "%s %s; its waiver for %s expired on %s (%s): %s", step, what, expired.Reason, expired.Expires, expired.Source, action.Message)
+	case cover.isWhole():
+		for _, used := range cover.used {
+			j.note("waived", "%s failed, and is waived until %s: %s (%s)", step, used.Expires, used.Reason, used.Source)
+		}
+	case cover.expired != nil:
+		j.block(kind, "%s %s; its waiver for %s expired on %s (%s): %s", step, what, cover.expired.Reason, cover.expired.Expires, cover.expired.Source, reason)
+	case cover.nearest != nil:
+		j.block(kind, "%s %s; its waiver for %s (%s) does not cover %s", step, what, cover.nearest.Reason, cover.nearest.Source, plain.Some(cover.left, 3))
 	default:
-		j.block(kind, "%s %s: %s", step, what, action.Message)
+		j.block(kind, "%s %s: %s", step, what, reason)
 	}
 }
 
 func endedAnywhereAs(action verdict.Action, status events.Status) bool {
 	return action.Status == status || slices.ContainsFunc(action.Hosts, func(host verdict.Obligation) bool { return host.Status == status })
-}
-
-func (j *judge) waiversOf(step *events.Step) (valid, expired *waiver) {
-	for i, one := range j.Waivers {
-		switch {
-		case !one.Step.matches(step.Description) || one.Scenario != "" && one.Scenario != j.run.Scenario:
-		case one.Expires.isOver(j.now):
-			expired = &j.Waivers[i]
-		default:
-			valid = &j.Waivers[i]
-		}
-	}
-
-	return valid, expired
 }
 
 func name(step *events.Step) string {

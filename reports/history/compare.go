@@ -1,24 +1,25 @@
 package history
 
 import (
-	"bufio"
-	"cmp"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/events"
-	"github.com/seatrial/seatrial/internal/plain"
+	"github.com/seatrial/seatrial/internal/stepid"
 	"github.com/seatrial/seatrial/reports"
 	"github.com/seatrial/seatrial/reports/internal/runs"
 	"github.com/seatrial/seatrial/reports/internal/story"
 	"github.com/seatrial/seatrial/reports/internal/trends"
 )
 
-// Comparison is what differs between an earlier run and a later one.
-type Comparison struct{ differences differences }
+// Comparison is what differs between an earlier run and a later one, or between two nights' runs.
+type Comparison struct {
+	pairs []*differences
+	// nights is nil where two runs were compared.
+	nights *nights
+}
 
 type differences struct {
 	Version      int        `json:"version"`
@@ -34,6 +35,15 @@ type differences struct {
 	Removed      []change   `json:"removed"`
 	Labels       []setting  `json:"labels"`
 	Settings     []setting  `json:"settings"`
+
+	series         string
+	earlier, later wholeRun
+}
+
+// wholeRun is a run with all its steps. state is nil where its journal cannot be read.
+type wholeRun struct {
+	*runs.Run
+	state *events.State
 }
 
 // change is a step in the two runs. A side is nil where that run lacks it.
@@ -41,16 +51,23 @@ type change struct {
 	Description string `json:"description"`
 	A           *side  `json:"a"`
 	B           *side  `json:"b"`
+	// Log is set where the step failed in one run and passed in the other.
+	Log *logDifference `json:"log,omitempty"`
+	// Cases names the JUnit cases that fail in B and did not in A.
+	Cases []string `json:"newly_failing_cases,omitempty"`
+	// Diff is how the step's text changed, in the unified format.
+	Diff string `json:"diff,omitempty"`
 
 	detail string
 }
 
 type side struct {
-	ID       string        `json:"id"`
-	Source   string        `json:"source"`
-	Status   events.Status `json:"status"`
-	Message  string        `json:"message,omitempty"`
-	Duration float64       `json:"duration_s"`
+	ID       string         `json:"id"`
+	Source   string         `json:"source"`
+	Status   events.Status  `json:"status"`
+	Message  string         `json:"message,omitempty"`
+	Cause    *reports.Cause `json:"cause,omitempty"`
+	Duration float64        `json:"duration_s"`
 }
 
 type setting struct {
@@ -59,74 +76,147 @@ type setting struct {
 	B    string `json:"b"`
 }
 
-// Compare reads the runs in two folders.
+// Compare reads the runs in two folders. Where neither is a run's own folder, it pairs the runs at any depth of the two.
 func Compare(earlier, later string) (*Comparison, error) {
-	a, b := runs.Read(earlier), runs.Read(later)
+	a := runs.Read(earlier)
+	b := runs.Read(later)
+
+	if a.Result == nil && b.Result == nil {
+		return compareNights(a, b)
+	}
+
 	for _, run := range []*runs.Run{a, b} {
-		if run.Name = run.Dir; run.Result == nil {
+		if run.Result == nil {
 			return nil, fmt.Errorf("expected the folder of a run, found %s: %s", run.Dir, run.Flaw)
 		}
 	}
+
+	return &Comparison{pairs: []*differences{compareRuns(a, b)}}, nil
+}
+
+// readWhole works on a copy, so that the steps of many runs are not held at once.
+func readWhole(run runs.Run) wholeRun {
+	run.Name = run.Dir
+	state := run.Audit()
+
+	return wholeRun{Run: &run, state: state}
+}
+
+func compareRuns(earlier, later *runs.Run) *differences {
+	a := readWhole(*earlier)
+	b := readWhole(*later)
+
 	none := []change{}
-	d := differences{1, trends.Describe(a), trends.Describe(b), none, none, none, none, none, none, none, none, differing(a.Labels, b.Labels), differing(settings(a), settings(b))}
+	d := &differences{
+		Version: 1, A: trends.Describe(a.Run), B: trends.Describe(b.Run), series: b.Key().String(), earlier: a, later: b,
+		NewlyFailing: none, StillFailing: none, Fixed: none, NotRun: none, Slower: none, Changed: none, Added: none, Removed: none,
+		Labels: differing(a.Labels, b.Labels), Settings: differing(settings(a.Run), settings(b.Run)),
+	}
+
 	var tracker runs.Tracker
-	tracker.Follow(a.Steps) // so each identity is an index into them
+
+	tracker.Follow(runs.OutcomesOf(a.Steps)) // so each identity is an index into them
+
 	kept := map[int]bool{}
-	for i, id := range tracker.Follow(b.Steps) {
-		if kept[id] = true; id < len(a.Steps) {
-			d.add(&a.Steps[id], &b.Steps[i])
+
+	for i, id := range tracker.Follow(runs.OutcomesOf(b.Steps)) {
+		kept[id] = true
+
+		if id < len(a.Steps) {
+			d.addOutcome(&a.Steps[id], &b.Steps[i])
+			d.addEdit(&a.Steps[id], &b.Steps[i])
 		} else {
-			d.add(nil, &b.Steps[i])
+			d.addNew(&b.Steps[i])
 		}
 	}
+
 	for i := range a.Steps {
 		if !kept[i] {
 			d.Removed = append(d.Removed, change{Description: a.Steps[i].Description, A: sideOf(&a.Steps[i])})
 		}
 	}
-	return &Comparison{d}, nil
+
+	d.earlier = wholeRun{}
+	d.later = wholeRun{}
+
+	return d
 }
 
 func sideOf(step *reports.Step) *side {
 	if step == nil {
 		return nil
 	}
-	return &side{step.ID, step.Source, step.Status, step.Message, step.Duration}
+
+	return &side{ID: step.ID, Source: step.Source, Status: step.Status, Message: step.Message, Cause: step.Cause, Duration: step.Duration}
+}
+
+func changeOf(a, b *reports.Step, detail string) change {
+	return change{Description: b.Description, A: sideOf(a), B: sideOf(b), detail: detail}
 }
 
 // badness ranks a step's failure, so that one that is no longer tolerated counts as new.
 var badness = map[events.Status]int{events.Tolerated: 1, events.Failed: 2, events.Error: 2}
 
-func (d *differences) add(a, b *reports.Step) {
-	into := func(list *[]change, detail string) {
-		*list = append(*list, change{b.Description, sideOf(a), sideOf(b), detail})
+func failureOf(step *reports.Step) string {
+	return story.Word(step.Status) + ": " + story.Reason(step.Message, step.Cause)
+}
+
+func (d *differences) addNew(step *reports.Step) {
+	d.Added = append(d.Added, changeOf(nil, step, ""))
+
+	if badness[step.Status] > 0 {
+		d.NewlyFailing = append(d.NewlyFailing, changeOf(nil, step, failureOf(step)))
 	}
-	failure := story.Word(b.Status) + ": " + b.Message
-	if a == nil {
-		if into(&d.Added, ""); badness[b.Status] > 0 {
-			into(&d.NewlyFailing, failure)
+}
+
+func (d *differences) addOutcome(a, b *reports.Step) {
+	found := changeOf(a, b, "")
+	found.Cases = newlyFailingCases(a, b)
+
+	isWorse := badness[b.Status] > badness[a.Status]
+	hadRun := a.Status == events.Passed || badness[a.Status] > 0
+
+	switch {
+	case isWorse && a.Status == events.Passed:
+		found.detail = failureOf(b)
+		found.Log = onlyInFailedLog(d.later, b, d.earlier, a)
+		d.NewlyFailing = append(d.NewlyFailing, found)
+	case isWorse:
+		found.detail = "was " + story.Word(a.Status) + ", now " + failureOf(b)
+		d.NewlyFailing = append(d.NewlyFailing, found)
+	case badness[b.Status] > 0:
+		found.detail = failureOf(b)
+		if a.Cause != nil && b.Cause != nil && a.Cause.Signature != b.Cause.Signature {
+			found.detail = fmt.Sprintf("ANOTHER CAUSE; %s; it was: %s", found.detail, a.Cause.Line)
 		}
+
+		d.StillFailing = append(d.StillFailing, found)
+	case b.Status == events.Passed && badness[a.Status] > 0:
+		found.Log = onlyInFailedLog(d.earlier, a, d.later, b)
+		d.Fixed = append(d.Fixed, found)
+	case b.Status == events.Passed && a.Status == events.Passed && trends.IsSlower(a.Duration, b.Duration):
+		found.detail = fmt.Sprintf("from %s to %s", story.Seconds(a.Duration), story.Seconds(b.Duration))
+		d.Slower = append(d.Slower, found)
+	case b.Status != events.Passed && b.Phase != stepid.OnFailure && hadRun:
+		found.detail = story.Word(b.Status)
+		d.NotRun = append(d.NotRun, found)
+	}
+}
+
+func (d *differences) addEdit(a, b *reports.Step) {
+	found := changeOf(a, b, "")
+
+	switch {
+	case a.Description != b.Description:
+		found.detail = "was called " + a.Description
+	case a.Digest != b.Digest && a.Digest != "" && b.Digest != "":
+		found.detail = "it does something else"
+	default:
 		return
 	}
-	switch {
-	case badness[b.Status] > badness[a.Status] && a.Status != events.Passed:
-		into(&d.NewlyFailing, "was "+story.Word(a.Status)+", now "+failure)
-	case badness[b.Status] > badness[a.Status]:
-		into(&d.NewlyFailing, failure)
-	case badness[b.Status] > 0:
-		into(&d.StillFailing, failure)
-	case b.Status == events.Passed && badness[a.Status] > 0:
-		into(&d.Fixed, "")
-	case b.Status == events.Passed && a.Status == events.Passed && trends.IsSlower(a.Duration, b.Duration):
-		into(&d.Slower, fmt.Sprintf("from %s to %s", story.Seconds(a.Duration), story.Seconds(b.Duration)))
-	case b.Status != events.Passed && b.Phase != "on_failure" && (a.Status == events.Passed || badness[a.Status] > 0):
-		into(&d.NotRun, story.Word(b.Status))
-	}
-	if a.Description != b.Description {
-		into(&d.Changed, "was called "+a.Description)
-	} else if a.Digest != b.Digest && a.Digest != "" && b.Digest != "" {
-		into(&d.Changed, "it does something else")
-	}
+
+	found.Diff = textDiff(d.earlier.textOf(a), d.later.textOf(b))
+	d.Changed = append(d.Changed, found)
 }
 
 func settings(run *runs.Run) map[string]string {
@@ -143,55 +233,4 @@ func differing(a, b map[string]string) []setting {
 		}
 	}
 	return found
-}
-
-// WriteJSON writes every difference.
-func (c *Comparison) WriteJSON(w io.Writer) error { return writeJSON(w, c.differences) }
-
-// WriteText writes the differences, the worst first.
-func (c *Comparison) WriteText(w io.Writer) error {
-	d, out, quiet := c.differences, bufio.NewWriter(w), true
-	for i, run := range []trends.Run{d.A, d.B} {
-		fmt.Fprintf(out, "%c: %s\n", 'A'+i, plain.Line(fmt.Sprintf("%s: %s in %s", run.Name, story.Word(run.Status), story.Seconds(run.Duration)), 300))
-		for _, remark := range []string{run.Message, run.Flaw} {
-			if remark != "" {
-				fmt.Fprintf(out, "   %s\n", plain.Line(remark, 300))
-			}
-		}
-	}
-	section := func(title string, lines []string) {
-		if len(lines) > 0 {
-			quiet = false
-			fmt.Fprintf(out, "\n%s:\n  %s\n", title, strings.Join(lines, "\n  "))
-		}
-	}
-	section("Newly failing", stepLines(d.NewlyFailing))
-	section("Still failing", stepLines(d.StillFailing))
-	section("Fixed", stepLines(d.Fixed))
-	section("No longer run", stepLines(d.NotRun))
-	section("Slower", stepLines(d.Slower))
-	section("Changed", stepLines(d.Changed))
-	section("Added", stepLines(d.Added))
-	section("Removed", stepLines(d.Removed))
-	section("Labels", settingLines(d.Labels))
-	section("Settings", settingLines(d.Settings))
-	if quiet {
-		fmt.Fprintln(out, "\nNo step or label differs.")
-	}
-	return out.Flush()
-}
-
-func stepLines(changes []change) (lines []string) {
-	for _, c := range changes {
-		step := cmp.Or(c.B, c.A)
-		lines = append(lines, plain.Line(strings.TrimSuffix(fmt.Sprintf("%s %s (%s): %s", step.ID, c.Description, step.Source, c.detail), ": "), 400))
-	}
-	return lines
-}
-
-func settingLines(settings []setting) (lines []string) {
-	for _, s := range settings {
-		lines = append(lines, plain.Line(fmt.Sprintf("%s: %s → %s", s.Name, cmp.Or(s.A, "(none)"), cmp.Or(s.B, "(none)")), 400))
-	}
-	return lines
 }

@@ -22,7 +22,7 @@ func TestAComparisonSortsEveryDifference(t *testing.T) {
 		{Description: "Old name", Digest: "4"},
 		{Description: "Gone", Digest: "5"},
 		{Description: "Mended", Digest: "6", Status: events.Tolerated},
-		{Description: "Hopeless", Digest: "7", Status: events.Tolerated},
+		{Description: "Hopeless", Digest: "7", Status: events.Tolerated, Message: "as ever"},
 		{Description: "Breaks", Digest: "8"},
 		{Description: "Check", Digest: "9", Phase: "verify"},
 	}}.Write("a"))

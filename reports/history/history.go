@@ -24,14 +24,19 @@ const textRuns = 20
 type Filter struct {
 	Scenario, Underlay string
 	Labels             map[string]string
-	// Last keeps the latest so many runs of each scenario on each underlay.
+	// Last keeps the latest so many runs of each series.
 	Last int
+	// Order names a label by whose values each series is ordered. Runs that lack it are left out.
+	Order string
 }
 
-// History is the runs in a folder, as a series for each scenario on each underlay.
+// History is the runs in a folder, as a series for each scenario, or each cell of its matrix, on each underlay.
 type History struct {
 	series     []*trends.Series
 	unreadable []unreadable
+	// order is the label that the runs are ordered by, and unordered names those that lack it.
+	order     string
+	unordered []string
 }
 
 type unreadable struct {
@@ -56,10 +61,35 @@ func Read(dir string, filter Filter) (*History, error) {
 	case len(picked) == 0:
 		return nil, fmt.Errorf("%s holds %s, but none with that scenario, underlay and labels", dir, plain.Count(len(found), "run"))
 	}
-	h := &History{series: trends.Of(picked, max(0, filter.Last)), unreadable: []unreadable{}}
+
+	h := &History{unreadable: []unreadable{}, order: filter.Order}
+
 	for _, run := range broken {
 		h.unreadable = append(h.unreadable, unreadable{run.Name, run.Flaw})
 	}
+
+	if filter.Order == "" {
+		h.series = trends.Of(picked, max(0, filter.Last))
+
+		return h, nil
+	}
+
+	var labelled []*runs.Run
+
+	for _, run := range picked {
+		if run.Labels[filter.Order] == "" {
+			h.unordered = append(h.unordered, run.Name)
+		} else {
+			labelled = append(labelled, run)
+		}
+	}
+
+	if len(labelled) == 0 {
+		return nil, fmt.Errorf("expected runs with the label %s to order them by, found none among %s in %s", filter.Order, plain.Count(len(picked), "run"), dir)
+	}
+
+	h.series = trends.InOrderOf(filter.Order, labelled, max(0, filter.Last))
+
 	return h, nil
 }
 
@@ -69,7 +99,8 @@ func (h *History) WriteJSON(w io.Writer) error {
 		Version    int              `json:"version"`
 		Series     []*trends.Series `json:"series"`
 		Unreadable []unreadable     `json:"unreadable"`
-	}{1, h.series, h.unreadable})
+		Unordered  []string         `json:"unordered,omitempty"`
+	}{1, h.series, h.unreadable, h.unordered})
 }
 
 func writeJSON(w io.Writer, value any) error {
@@ -82,9 +113,7 @@ func writeJSON(w io.Writer, value any) error {
 func (h *History) WriteText(w io.Writer) error {
 	out := bufio.NewWriter(w)
 	for _, s := range h.series {
-		latest := &s.Runs[len(s.Runs)-1]
-		fmt.Fprintf(out, "%s on %s: %s\n", plain.Line(s.Scenario, 100), plain.Line(s.Underlay, 100), s.Summary())
-		fmt.Fprintf(out, "The latest is %s: %s\n\n", latest, strings.TrimSuffix(plain.Line(story.Word(latest.Status), 20)+": "+latest.Message, ": "))
+		fmt.Fprintf(out, "%s: %s\n%s\n\n", s.Title(), s.Summary(), h.latestOf(s))
 		writeTable(out, s)
 		for _, section := range s.Sections() {
 			fmt.Fprintf(out, "\n%s:\n", section.Title)
@@ -102,33 +131,68 @@ func (h *History) WriteText(w io.Writer) error {
 	for _, warning := range h.warnings() {
 		fmt.Fprintln(out, "warning:", warning)
 	}
-	fmt.Fprintln(out, "The newest run is on the right: ✓ passed, ↻ on a retry, ~ tolerated, ✕ failed, ! lab error, ■ interrupted, – skipped, · not run")
+	fmt.Fprintln(out, h.legend())
 	return out.Flush()
 }
 
-func writeTable(w io.Writer, s *trends.Series) {
-	from := max(0, len(s.Runs)-textRuns)
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprint(table, "STEP\tPASSED\tMEDIAN\tTREND\tLATEST RUNS\n")
-	fmt.Fprintf(table, "the whole run\t%s\t%s\t%s\t", s.Rate(), s.Usual(), s.Change())
-	for _, run := range s.Runs[from:] {
-		fmt.Fprint(table, story.Sign(run.Status))
+func (h *History) latestOf(s *trends.Series) string {
+	latest := &s.Runs[len(s.Runs)-1]
+	ending := strings.TrimSuffix(plain.Line(story.Word(latest.Status), 20)+": "+latest.Message, ": ")
+
+	if h.order != "" {
+		return fmt.Sprintf("The last by %s is %s: %s", plain.Line(h.order, 60), latest, ending)
 	}
-	for _, step := range shownSteps(s, from) {
-		fmt.Fprintf(table, "\n%s\t%s\t%s\t%s\t", title(step, 60), step.Rate(), step.Usual(), step.Change())
-		for _, outcome := range step.Outcomes[from:] {
-			switch {
-			case outcome == nil:
-				fmt.Fprint(table, " ")
-			case outcome.Status == events.Passed && trends.Tries(outcome) > 1:
-				fmt.Fprint(table, "↻")
-			default:
-				fmt.Fprint(table, story.Sign(outcome.Status))
-			}
+
+	return fmt.Sprintf("The latest is %s: %s", latest, ending)
+}
+
+func (h *History) legend() string {
+	last := "The newest run"
+	if h.order != "" {
+		last = "The highest " + plain.Line(h.order, 60)
+	}
+
+	return last + " is on the right: ✓ passed, ↻ on a retry, ~ tolerated, ✕ failed, ! lab error, ■ interrupted, – skipped, · not run"
+}
+
+func writeTable(w io.Writer, s *trends.Series) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "STEP\tPASSED\tMEDIAN\tTREND\tLATEST RUNS")
+	fmt.Fprintln(table, strings.Join(wholeRunRow(s), "\t"))
+
+	for _, step := range shownSteps(s, firstShown(s)) {
+		fmt.Fprintln(table, strings.Join(stepRow(step, firstShown(s)), "\t"))
+	}
+
+	_ = table.Flush() // the writer under it keeps its error
+}
+
+func firstShown(s *trends.Series) int { return max(0, len(s.Runs)-textRuns) }
+
+func wholeRunRow(s *trends.Series) []string {
+	var signs strings.Builder
+	for _, run := range s.Runs[firstShown(s):] {
+		signs.WriteString(story.Sign(run.Status))
+	}
+
+	return []string{"the whole run", s.Rate(), s.Usual(), s.Change(), signs.String()}
+}
+
+func stepRow(step *trends.Step, from int) []string {
+	var signs strings.Builder
+
+	for _, outcome := range step.Outcomes[from:] {
+		switch {
+		case outcome == nil:
+			signs.WriteString(" ")
+		case outcome.Status == events.Passed && outcome.Tries > 1:
+			signs.WriteString("↻")
+		default:
+			signs.WriteString(story.Sign(outcome.Status))
 		}
 	}
-	fmt.Fprintln(table)
-	_ = table.Flush() // the writer under it keeps its error
+
+	return []string{title(step, 60), step.Rate(), step.Usual(), step.Change(), signs.String()}
 }
 
 // shownSteps leaves out those that no run from this one on has, and on_failure's that never ran.
@@ -153,6 +217,11 @@ func title(step *trends.Step, longest int) string {
 
 func (h *History) warnings() (lines []string) {
 	const most = 20
+
+	if len(h.unordered) > 0 {
+		lines = append(lines, plain.Line(fmt.Sprintf("left out for want of the label %s: %s", h.order, plain.Some(h.unordered, 5)), 400))
+	}
+
 	for _, run := range h.unreadable {
 		lines = append(lines, plain.Line(run.Name+" is left out: "+run.Flaw, 400))
 	}

@@ -98,8 +98,10 @@ func TestEachFailureHasTheRunWhereItBegan(t *testing.T) {
 	}
 	require.NoError(t, json.Unmarshal(out.Bytes(), &read))
 	assert.InDelta(t, 0.4, read.Series[0].Steps[0].PassRate, 0)
-	assert.JSONEq(t, `[{"began": "8", "last_pass": "9", "fixed": "5", "runs": 2, "status": "failed", "message": "why"},
-		{"began": "4", "last_pass": "5", "runs": 1, "status": "error", "message": "why"}]`, string(read.Series[0].Steps[0].Failures))
+	assert.JSONEq(t, fmt.Sprintf(`[
+		{"began": "8", "last_pass": "9", "fixed": "5", "runs": 2, "status": "failed", "message": "why", "cause": %s, "cause_began": "8"},
+		{"began": "4", "last_pass": "5", "runs": 1, "status": "error", "message": "why", "cause": %[1]s, "cause_began": "4"}]`,
+		`{"line": "why", "signature": "955670cf2ea7"}`), string(read.Series[0].Steps[0].Failures))
 }
 
 func TestFiltersAndFlawedFolders(t *testing.T) {
@@ -136,7 +138,7 @@ func TestTheGridInABrowser(t *testing.T) {
 
 	page.Open(filepath.Join(dir, "grid.html"))
 	assert.Equal(t, 21, page.Count("th.day"))
-	assert.Equal(t, 8, page.Count("tbody tr"))
+	assert.Equal(t, 8, page.Count("tbody tr:not(.by-cause)"))
 	assert.Equal(t, 4, page.Count("td.failed"), "two runs, and the step in each")
 	assert.Equal(t, 22, page.Count("td.retried"))
 	assert.Contains(t, page.Text(".findings"), "since job/night20 (build=420)")
@@ -145,8 +147,9 @@ func TestTheGridInABrowser(t *testing.T) {
 	page.Keep("history")
 
 	page.Press(kb.Tab + " ")
-	assert.Equal(t, 5, page.Count("tbody tr"), "the steady steps are hidden")
-	page.Press(kb.Tab + kb.Tab + strings.Repeat(kb.ArrowDown, 5) + kb.ArrowLeft)
+	assert.Equal(t, 5, page.Count("tbody tr:not(.by-cause)"), "the steady steps are hidden")
+	page.Eval(`document.querySelector(".scroll").focus()`)
+	page.Press(strings.Repeat(kb.ArrowDown, 7) + kb.ArrowLeft)
 	assert.Contains(t, page.Text(".detail"), "verify.3 Sync: failed in 1s: no route · job/night20")
 	page.Press(kb.Enter)
 	page.Await(`document.querySelector(".step[open]")?.id === "step-verify.3"`)

@@ -2,6 +2,7 @@
 package junit
 
 import (
+	"bufio"
 	"cmp"
 	"encoding/xml"
 	"fmt"
@@ -36,10 +37,14 @@ type suites struct {
 
 type suite struct {
 	totals
-	Skipped    int        `xml:"skipped,attr"`
-	Timestamp  string     `xml:"timestamp,attr"`
-	Properties []property `xml:"properties>property"`
-	Cases      []testCase `xml:"testcase"`
+	Skipped    int         `xml:"skipped,attr"`
+	Timestamp  string      `xml:"timestamp,attr"`
+	Properties []property  `xml:"properties>property"`
+	Cases      []testCase  `xml:"testcase"`
+	Taken      *takenCases `xml:",any"`
+
+	// ownsClass is set for a Scenario, whose name is the class of its cases.
+	ownsClass bool
 }
 
 type property struct {
@@ -63,9 +68,16 @@ type verdict struct {
 }
 
 // Write writes a suite for the run and one for each Gherkin Scenario, with a case for each action.
+// The cases that a step took in from a report of its own follow, as one more suite.
 func Write(w io.Writer, result *reports.Result) error {
+	// CI servers merge what has one name, so each cell of a matrix has names of its own.
+	cell := ""
+	if len(result.Variant) > 0 {
+		cell = " [" + plain.Text(events.VariantName(result.Variant)) + "]"
+	}
+
 	s := &suite{
-		totals:    totals{Name: plain.Text(result.Scenario), Time: seconds(result.Duration)},
+		totals:    totals{Name: plain.Text(result.Scenario) + cell, Time: seconds(result.Duration)},
 		Timestamp: result.Started.Format("2006-01-02T15:04:05"),
 		Properties: []property{
 			{"status", string(result.Status)}, {"underlay", plain.Text(result.Underlay)}, {"caveats", strings.Join(result.Caveats, ",")},
@@ -83,7 +95,7 @@ func Write(w io.Writer, result *reports.Result) error {
 		own := byCase[step.Case.ID]
 		if own == nil {
 			name := plain.Line(strings.TrimPrefix(step.Case.Feature+": "+step.Case.Name, ": "), 250)
-			own = &suite{totals: totals{Name: name}, Timestamp: s.Timestamp}
+			own = &suite{totals: totals{Name: name + cell}, Timestamp: s.Timestamp, ownsClass: true}
 			byCase[step.Case.ID], all.Suites = own, append(all.Suites, own)
 		}
 		spent[step.Case.ID] += step.Duration
@@ -95,6 +107,12 @@ func Write(w io.Writer, result *reports.Result) error {
 		s.add("run", s.Name, reports.Step{Status: result.Status, Message: result.Message})
 	}
 
+	for _, step := range result.Steps {
+		if len(step.Cases) > 0 {
+			all.Suites = append(all.Suites, suiteOf(step, s, cell))
+		}
+	}
+
 	all.tellTwinsApart()
 
 	for _, one := range all.Suites {
@@ -103,13 +121,15 @@ func Write(w io.Writer, result *reports.Result) error {
 	if _, err := io.WriteString(w, xml.Header); err != nil {
 		return err
 	}
-	encoder := xml.NewEncoder(w)
+	// The encoder flushes after each taken case, and would do so to a *bufio.Writer of ours too.
+	buffered := bufio.NewWriter(w)
+	encoder := xml.NewEncoder(struct{ io.Writer }{buffered})
 	encoder.Indent("", "  ")
 	if err := encoder.Encode(all); err != nil {
 		return err
 	}
-	_, err := io.WriteString(w, "\n")
-	return err
+	_ = buffered.WriteByte('\n') // Flush has the error
+	return buffered.Flush()
 }
 
 // tellTwinsApart gives no two suites one name, and no two cases one class and name.
@@ -123,12 +143,13 @@ func (all suites) tellTwinsApart() {
 	unique.Rename(suiteNames, numbered)
 
 	namesByClass := map[string][]*string{}
-	for i, one := range all.Suites {
+	for _, one := range all.Suites {
+		one.Taken.addNames(namesByClass)
+
 		for j := range one.Cases {
 			c := &one.Cases[j]
 
-			// The first suite is the run's, whose classes are its phases.
-			if i > 0 {
+			if one.ownsClass {
 				c.Class = one.Name
 			}
 			namesByClass[c.Class] = append(namesByClass[c.Class], &c.Name)
@@ -142,7 +163,7 @@ func (all suites) tellTwinsApart() {
 
 func (s *suite) add(name, class string, step reports.Step) {
 	c := testCase{Name: plain.Line(name, 250), Class: class, Time: seconds(step.Duration), Output: plain.Text(strings.Join(step.Warnings, "\n"))}
-	v := &verdict{Message: plain.Line(step.Message, 500), Detail: plain.Text(detail(step))}
+	v := &verdict{Message: plain.Line(headline(step), 500), Detail: plain.Text(detail(step))}
 	switch s.Tests++; step.Status {
 	case events.Passed:
 	case events.Failed:
@@ -157,6 +178,15 @@ func (s *suite) add(name, class string, step reports.Step) {
 		s.Skipped++
 	}
 	s.Cases = append(s.Cases, c)
+}
+
+// headline puts the cause first, since CI servers show little more than its start.
+func headline(step reports.Step) string {
+	if step.Cause == nil || strings.Contains(step.Message, step.Cause.Line) {
+		return step.Message
+	}
+
+	return step.Cause.Line + " (" + step.Message + ")"
 }
 
 func detail(step reports.Step) string {

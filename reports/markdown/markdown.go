@@ -9,6 +9,8 @@ import (
 
 	"github.com/seatrial/seatrial/internal/events"
 	"github.com/seatrial/seatrial/internal/plain"
+	"github.com/seatrial/seatrial/reports"
+	"github.com/seatrial/seatrial/reports/internal/md"
 	"github.com/seatrial/seatrial/reports/internal/story"
 )
 
@@ -17,6 +19,7 @@ const (
 	mostOutputs  = 3
 	mostSuspects = 6
 	mostListed   = 20
+	longestItem  = 500
 	blockLines   = 30
 	blockBytes   = 4 << 10
 )
@@ -33,6 +36,11 @@ func Write(w io.Writer, dir string) error {
 	if err != nil {
 		return err
 	}
+
+	return write(w, run)
+}
+
+func write(w io.Writer, run *story.Story) error {
 	files, err := run.Open()
 	if err != nil {
 		return err
@@ -43,12 +51,19 @@ func Write(w io.Writer, dir string) error {
 	if run.Status != events.Passed {
 		s.failure()
 	}
+	s.cases()
+	s.outages()
 	s.notes()
 	return s.Flush()
 }
 
 func (s summary) verdict() {
-	fmt.Fprintf(s, "## %s %s: %s\n\n%s\n\n", story.Sign(s.Status), text(s.Verdict()), text(s.Scenario), text(s.Headline()))
+	name := s.Scenario
+	if len(s.Variant) > 0 {
+		name += " (" + strings.Join(story.Labels(s.Variant), ", ") + ")"
+	}
+
+	fmt.Fprintf(s, "## %s %s: %s\n\n%s\n\n", story.Sign(s.Status), md.Text(s.Verdict()), md.Text(name), md.Text(s.Headline()))
 	var counted []string
 	counts := s.Counts()
 	for _, status := range story.Statuses() {
@@ -57,10 +72,10 @@ func (s summary) verdict() {
 		}
 	}
 	fmt.Fprintf(s, "| Started | Took | Underlay | Steps | Labels |\n|---|---|---|---|---|\n| %s | %s | %s | %s | %s |\n\n",
-		s.Started.Format("2006-01-02 15:04 MST"), story.Seconds(s.Duration), text(s.Underlay),
-		strings.Join(counted, ", "), text(strings.Join(story.Labels(s.Labels), ", ")))
+		s.Started.Format("2006-01-02 15:04 MST"), story.Seconds(s.Duration), md.Text(s.Underlay),
+		strings.Join(counted, ", "), md.Text(strings.Join(story.Labels(s.Labels), ", ")))
 	for _, caveat := range s.Caveats {
-		fmt.Fprintf(s, "**Caveat:** %s (%s).\n\n", text(caveat), story.Caveat(caveat))
+		fmt.Fprintf(s, "**Caveat:** %s (%s).\n\n", md.Text(caveat), story.Caveat(caveat))
 	}
 }
 
@@ -71,6 +86,8 @@ func (s summary) failure() {
 	} else {
 		first := failures[0]
 		lines := strings.Split(plain.Text(first.Message), "\n")
+
+		s.causes(first)
 		s.block("What broke, at "+first.Source, strings.Join(lines[:min(len(lines), blockLines)], "\n"))
 		for _, output := range s.files.Outputs(first, mostOutputs) {
 			s.block("Last output of "+plain.Some(output.Hosts, 3), output.Text)
@@ -82,9 +99,84 @@ func (s summary) failure() {
 	}
 	var others []string
 	for _, action := range failures[min(1, len(failures)):] {
-		others = append(others, action.Name()+": "+action.Message)
+		others = append(others, action.Name()+": "+action.Reason())
 	}
 	s.list("Also failed", others)
+}
+
+// causes has the step's, and those of the hosts that failed in another way.
+func (s summary) causes(action *story.Action) {
+	if action.Cause == nil {
+		return
+	}
+
+	fmt.Fprintf(s, "**Cause:** %s\n\n", md.Text(action.Cause.Line))
+
+	var others []string
+
+	for _, host := range action.Hosts {
+		if host.Cause != nil {
+			others = append(others, host.Name+": "+host.Cause.Line)
+		}
+	}
+
+	s.list("Other causes", others)
+}
+
+// cases counts each step's JUnit cases, and names those that failed.
+func (s summary) cases() {
+	var counted, failed []string
+
+	failures := 0
+
+	for _, action := range s.Actions {
+		if len(action.Cases) == 0 {
+			continue
+		}
+
+		counts := events.CountCases(action.Cases)
+		counted = append(counted, fmt.Sprintf("%s: %d passed, %d failed, %d skipped", action.Name(), counts.Passed, counts.Bad, counts.Skipped))
+
+		failures += counts.Bad
+
+		for _, test := range action.Cases {
+			if test.Status.Bad() && len(failed) < mostListed {
+				failed = append(failed, strings.TrimPrefix(test.Host+": "+test.Headline(), ": "))
+			}
+		}
+	}
+
+	s.list("Test cases", counted)
+	s.listFirst("Failed cases", failed, failures)
+}
+
+// outages has a line for each monitor that watched, since no outage is news too.
+func (s summary) outages() {
+	var lines []string
+
+	for _, action := range s.Actions {
+		for _, monitor := range action.Monitors {
+			if monitor.Tries > 0 {
+				lines = append(lines, fmt.Sprintf("%s, in %s: %s", plain.Line(monitor.Description, 120), action.Name(), outagesOf(monitor)))
+			}
+		}
+	}
+
+	s.list("Outages", lines)
+}
+
+func outagesOf(monitor reports.Monitor) string {
+	text := "none"
+
+	if count := len(monitor.Outages) + monitor.Omitted; count > 0 {
+		text = fmt.Sprintf("%d, the longest %s; max_outage is %s", count, story.Seconds(monitor.LongestOutage), story.Seconds(monitor.MaxOutage))
+	}
+
+	if len(monitor.Gaps) > 0 {
+		text += ", but for a time it saw nothing"
+	}
+
+	return text
 }
 
 func (s summary) notes() {
@@ -98,39 +190,33 @@ func (s summary) notes() {
 }
 
 func (s summary) list(title string, items []string) {
-	if len(items) == 0 {
+	s.listFirst(title, items[:min(len(items), mostListed)], len(items))
+}
+
+func (s summary) listFirst(title string, first []string, total int) {
+	if total == 0 {
 		return
 	}
+
 	fmt.Fprintf(s, "**%s**\n\n", title)
-	for _, item := range items[:min(len(items), mostListed)] {
-		fmt.Fprintf(s, "- %s\n", text(item))
+
+	for _, item := range first {
+		fmt.Fprintf(s, "- %s\n", md.Text(plain.Line(item, longestItem)))
 	}
-	if len(items) > mostListed {
-		fmt.Fprintf(s, "- and %d more\n", len(items)-mostListed)
+
+	if total > len(first) {
+		fmt.Fprintf(s, "- and %d more\n", total-len(first))
 	}
+
 	fmt.Fprintln(s)
 }
 
-// block fences content with more backticks than it holds in a row.
 func (s summary) block(title, content string) {
 	if content = plain.LastLines(content, blockLines); content == "" {
 		return
 	}
+
 	content = strings.ToValidUTF8(content[:min(len(content), 4*blockBytes)], "")
-	longest, run := 2, 0
-	for _, r := range content {
-		if run++; r != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	fmt.Fprintf(s, "**%s**\n\n%s\n%s\n%[2]s\n\n", text(title), strings.Repeat("`", longest+1), content)
+
+	fmt.Fprintf(s, "**%s**\n\n%s\n", md.Text(title), md.Block("", content))
 }
-
-// Entities, unlike backslashes, mean the same in every dialect and inside tables.
-// A word joiner keeps a CI page from turning @name into a mention.
-var escaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `\`, "&#92;", "`", "&#96;", "*", "&#42;", "_", "&#95;",
-	"[", "&#91;", "]", "&#93;", "|", "&#124;", "~", "&#126;", "#", "&#35;", "$", "&#36;", "@", "@&#8288;")
-
-// text makes users' words one line that holds no markup.
-func text(words string) string { return escaper.Replace(plain.Line(words, 500)) }

@@ -35,6 +35,8 @@ Step verify.1 “Pods” failed on a, b.
 
 **Caveat:** reused (the lab was up before the run).
 
+**Cause:** none is ready
+
 **What broke, at deploy.yaml:14**
 
 '''
@@ -64,6 +66,12 @@ gave up
 			{Description: "Nodes", Phase: "verify", Status: events.Failed, Message: "one is gone"},
 		},
 	}))
+}
+
+func TestASummaryNamesItsCell(t *testing.T) {
+	text := summary(t, madeup.Run{Variant: map[string]string{"os": "noble"}, Steps: []madeup.Step{{Description: "Test"}}})
+
+	assert.Contains(t, text, "Passed: deploy (os=noble)\n")
 }
 
 func TestUsersTextStaysText(t *testing.T) {

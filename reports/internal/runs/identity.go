@@ -1,10 +1,6 @@
 package runs
 
-import (
-	"slices"
-
-	"github.com/seatrial/seatrial/reports"
-)
+import "slices"
 
 // Tracker follows steps from run to run. Ids and lines shift when a step is
 // inserted, and descriptions repeat, so it goes by several likenesses in turn.
@@ -38,8 +34,8 @@ var likenesses = []func(look) look{
 }
 
 // Follow returns the identity of each step of the next run. New ones count up from 0.
-func (t *Tracker) Follow(steps []reports.Step) []int {
-	if slices.EqualFunc(steps, t.latest, func(step reports.Step, id int) bool {
+func (t *Tracker) Follow(steps []Outcome) []int {
+	if slices.EqualFunc(steps, t.latest, func(step Outcome, id int) bool {
 		return t.known[id].phase == step.Phase && t.known[id].description == step.Description && t.known[id].digest == step.Digest
 	}) {
 		return t.latest

@@ -12,12 +12,14 @@ import (
 )
 
 // stepsOf reads steps written as description:digest.
-func stepsOf(text string) (steps []reports.Step) {
+func stepsOf(text string) []Outcome {
+	var steps []reports.Step
+
 	for i, word := range strings.Fields(text) {
 		description, digest, _ := strings.Cut(word, ":")
 		steps = append(steps, reports.Step{ID: fmt.Sprint(i + 1), Phase: "steps", Description: description, Digest: digest})
 	}
-	return steps
+	return OutcomesOf(steps)
 }
 
 func TestStepsKeepTheirIdentity(t *testing.T) {

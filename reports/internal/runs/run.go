@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/events"
 	"github.com/seatrial/seatrial/internal/smallfile"
 	"github.com/seatrial/seatrial/reports"
@@ -29,12 +30,16 @@ const (
 
 // Run is a run's folder.
 type Run struct {
-	// Result is nil where nothing in the folder can be read.
+	// Result is nil where nothing in the folder can be read. Until [Run.Audit] it lacks
+	// its Steps, Matrix and Vars, of which years of runs would not fit in memory.
 	*reports.Result
+	Outcomes []Outcome
 	// Name is the folder's path from where the search began.
 	Dir, Name string
 	// Flaw says why the result cannot be trusted, or why there is none.
 	Flaw string
+	// Linked is set where [Find] came to the folder through a link.
+	Linked bool
 
 	// id is the same in copies of a run, of which the one with the longest journal knows the most.
 	id          string
@@ -45,30 +50,69 @@ type Run struct {
 // quick. Otherwise it takes what the journal says, and notes the flaw.
 func Read(dir string) *Run {
 	run := &Run{Dir: dir, Name: filepath.Base(dir)}
+
 	stored, err := readResult(dir)
-	if first, last := run.peek(); err == nil && bearOut(first, last, stored) {
+	first, last := run.peek()
+
+	if err == nil && bearOut(first, last, stored) && !lacksCauses(stored) {
 		run.Result = stored
 	} else {
 		run.fold(stored, err)
 	}
+
+	if run.Result != nil {
+		run.Outcomes = OutcomesOf(run.Steps)
+		run.Steps = nil
+		run.Matrix = nil
+		run.Vars = nil
+	}
+
 	return run
+}
+
+// lacksCauses holds for a result that the first release wrote of a failure.
+func lacksCauses(result *reports.Result) bool {
+	for i := range result.Steps {
+		step := &result.Steps[i]
+		hasFailed := step.Status == events.Failed || step.Status == events.Error || step.Status == events.Tolerated
+
+		if hasFailed && step.Cause == nil && step.Message != "" {
+			return true
+		}
+	}
+
+	return false
+}
+
+// ID is the same in all copies of a run. It is empty where the journal does not tell it.
+func (r *Run) ID() string { return r.id }
+
+// Ended is the run's start plus the time spent running, so that a late resume cannot make old work fresh.
+func (r *Run) Ended() time.Time {
+	return r.Started.Add(time.Duration(r.Duration * float64(time.Second)))
 }
 
 // Audit folds the whole journal and holds result.json against it. The state is nil if the journal cannot be read.
 func (r *Run) Audit() *events.State { return r.fold(readResult(r.Dir)) }
 
 func (r *Run) fold(stored *reports.Result, storedErr error) *events.State {
-	state, err := events.Read(filepath.Join(r.Dir, events.FileName))
+	state, err := r.readJournal()
 	if errors.Is(err, fs.ErrNotExist) {
 		err = errors.New("it has no " + events.FileName)
 	}
 	if err != nil {
-		if r.Result, r.Flaw = cmp.Or(r.Result, stored, r.outline()), err.Error(); storedErr != nil {
+		if r.Result, r.Flaw = cmp.Or(stored, r.Result, r.outline()), err.Error(); storedErr != nil {
 			r.Flaw += "; " + storedErr.Error()
 		}
 		return nil
 	}
-	r.Result, r.id, r.Flaw = reports.Fold(state), state.Run.ID, ""
+
+	cause.AddClues(state, r.Dir)
+
+	r.Result = reports.Fold(state)
+	r.id = state.Run.ID
+	r.Flaw = ""
+
 	switch {
 	case storedErr != nil && state.Status != "":
 		r.Flaw = storedErr.Error() + "; `seatrial report` rebuilds it from the journal"
@@ -78,6 +122,24 @@ func (r *Run) fold(stored *reports.Result, storedErr error) *events.State {
 	return state
 }
 
+func (r *Run) readJournal() (*events.State, error) {
+	if err := r.checkJournal(); err != nil {
+		return nil, err
+	}
+
+	return events.Read(filepath.Join(r.Dir, events.FileName))
+}
+
+// checkJournal refuses a pipe or a device, to open which could take for ever.
+func (r *Run) checkJournal() error {
+	info, err := os.Stat(filepath.Join(r.Dir, events.FileName))
+	if err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("its %s is not a plain file", events.FileName)
+	}
+
+	return err
+}
+
 // outline is what the start of a broken journal still tells, or nil.
 func (r *Run) outline() *reports.Result {
 	first, _ := r.peek()
@@ -85,7 +147,7 @@ func (r *Run) outline() *reports.Result {
 		return nil
 	}
 	return &reports.Result{
-		File: first.Run.File, FileDigest: first.Run.FileDigest,
+		File: first.Run.File, FileDigest: first.Run.FileDigest, Variant: first.Run.Variant, Matrix: first.Run.Matrix,
 		Scenario: first.Run.Scenario, Underlay: first.Run.Underlay, Labels: first.Run.Labels, Started: first.Time, Status: events.Interrupted,
 	}
 }
@@ -125,6 +187,10 @@ func readResult(dir string) (*reports.Result, error) {
 
 // peek returns the journal's first event, without its steps, and its last. What cannot be had quickly is zero.
 func (r *Run) peek() (first, last events.Event) {
+	if r.checkJournal() != nil {
+		return first, last
+	}
+
 	file, err := os.Open(filepath.Join(r.Dir, events.FileName))
 	if err != nil {
 		return first, last
@@ -149,7 +215,7 @@ func (r *Run) peek() (first, last events.Event) {
 
 func bearOut(first, last events.Event, stored *reports.Result) bool {
 	return first.Run != nil && first.Run.Version == events.Version && first.Run.Scenario == stored.Scenario && first.Run.Underlay == stored.Underlay &&
-		first.Run.File == stored.File && first.Run.FileDigest == stored.FileDigest &&
+		first.Run.File == stored.File && first.Run.FileDigest == stored.FileDigest && maps.Equal(first.Run.Variant, stored.Variant) &&
 		maps.Equal(first.Run.Labels, stored.Labels) && first.Time.Truncate(time.Millisecond).Equal(stored.Started) &&
 		last.Type == events.RunEnded && last.Status == stored.Status && last.Message == stored.Message
 }
@@ -167,6 +233,7 @@ func disagreement(stored, folded *reports.Result) string {
 		"file":     stored.File == folded.File && stored.FileDigest == folded.FileDigest,
 		"underlay": stored.Underlay == folded.Underlay,
 		"labels":   maps.Equal(stored.Labels, folded.Labels),
+		"variant":  maps.Equal(stored.Variant, folded.Variant),
 		"started":  stored.Started.Equal(folded.Started),
 		"duration": stored.Duration == folded.Duration,
 		"resumes":  stored.Resumes == folded.Resumes,

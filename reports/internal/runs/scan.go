@@ -17,46 +17,76 @@ import (
 // Scan finds the runs at any depth of a folder, the oldest first. Copies of one
 // run count once. unreadable holds the folders of which nothing can be said.
 func Scan(dir string) (found, unreadable []*Run, err error) {
+	all, err := Find(dir)
+	found, unreadable = Sift(all)
+
+	return found, unreadable, err
+}
+
+// Find reads every run's folder at any depth of a folder, copies and links included.
+func Find(dir string) ([]*Run, error) {
 	if _, err := os.ReadDir(dir); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
+
 	s := search{top: dir, followed: map[string]bool{}}
 	s.walk(dir)
+
 	var reading errgroup.Group
 	reading.SetLimit(2 * runtime.GOMAXPROCS(0))
-	for _, run := range s.found {
+
+	for i, place := range s.found {
+		if place.Flaw != "" {
+			continue
+		}
+
 		reading.Go(func() error {
-			if name := run.Name; run.Flaw == "" {
-				*run = *Read(run.Dir)
-				run.Name = name
-			}
+			run := Read(place.Dir)
+			run.Name = place.Name
+			run.Linked = place.Linked
+			s.found[i] = run
+
 			return nil
 		})
 	}
-	_ = reading.Wait() // each run holds its own flaw
+
+	return s.found, reading.Wait()
+}
+
+// Sift returns each run once, the oldest first, and apart the folders of which nothing can be said.
+func Sift(all []*Run) (found, unreadable []*Run) {
 	places := map[string]int{}
-	for _, run := range s.found {
+
+	for _, run := range all {
 		switch i, copied := places[run.id]; {
 		case run.Result == nil:
 			unreadable = append(unreadable, run)
 		case !copied || run.id == "":
-			places[run.id], found = len(found), append(found, run)
+			places[run.id] = len(found)
+			found = append(found, run)
 		case run.journalSize > found[i].journalSize:
 			found[i] = run
 		}
 	}
+
 	slices.SortFunc(found, func(a, b *Run) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.Name, b.Name)) })
-	return found, unreadable, nil
+
+	return found, unreadable
 }
 
 type search struct {
 	top      string
 	found    []*Run
 	followed map[string]bool
+	// links counts those that lead to where the search is.
+	links int
 }
 
-// ownFolders are those that a run makes in its folder.
-var ownFolders = []string{"logs", "diagnostics", "downloads"}
+// OwnFolders are those that a run makes in its folder.
+var OwnFolders = []string{"logs", "diagnostics", "downloads", "artifacts"}
+
+// Trash is where prune moves a run before it removes it, so that no half of a run is ever found.
+const Trash = ".seatrial-pruned"
 
 func (s *search) walk(dir string) {
 	entries, err := os.ReadDir(dir)
@@ -78,7 +108,7 @@ func (s *search) walk(dir string) {
 		path := filepath.Join(dir, entry.Name())
 
 		switch {
-		case entry.Name() == ".git", isRun && slices.Contains(ownFolders, entry.Name()):
+		case entry.Name() == ".git", entry.Name() == Trash, isRun && slices.Contains(OwnFolders, entry.Name()):
 		case entry.IsDir():
 			s.walk(path)
 		case entry.Type()&fs.ModeSymlink != 0:
@@ -104,12 +134,15 @@ func (s *search) follow(link string, inRun bool) {
 
 	if info, err := os.Stat(target); err == nil && info.IsDir() && !s.followed[target] {
 		s.followed[target] = true
+
+		s.links++
 		s.walk(link)
+		s.links--
 	}
 }
 
 func (s *search) add(dir, flaw string) {
-	run := &Run{Dir: dir, Name: filepath.Base(dir), Flaw: flaw}
+	run := &Run{Dir: dir, Name: filepath.Base(dir), Flaw: flaw, Linked: s.links > 0}
 
 	if name, err := filepath.Rel(s.top, dir); err == nil && name != "." {
 		run.Name = filepath.ToSlash(name)

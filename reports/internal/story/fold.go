@@ -15,11 +15,13 @@ const (
 	// lanesInAll is shared evenly among the steps, but each may keep fewestLanes.
 	lanesInAll  = 5000
 	fewestLanes = 3
-	mostTries   = 20
+	mostTries   = 100
 	mostWaits   = 8
 	mostNotices = 10
 	mostTables  = 12
 	longestNote = 300
+	// mostNamedCases is more failures of one try than any page names.
+	mostNamedCases = 100
 	// unnamedGroup is what a plan calls a group that has no description.
 	unnamedGroup = "group"
 )
@@ -65,6 +67,12 @@ func (f *folder) apply(event events.Event) error {
 		f.restart(event.Run)
 	}
 
+	if event.Type == events.Tested && f.hasEnoughFailedCases(event) {
+		for i, test := range event.Cases {
+			event.Cases[i] = events.TestCase{Status: test.Status}
+		}
+	}
+
 	if err := f.state.Replay(event); err != nil {
 		return err
 	}
@@ -88,6 +96,18 @@ func (f *folder) apply(event events.Event) error {
 		}
 	}
 	return nil
+}
+
+// hasEnoughFailedCases reports whether the try's further cases will only be counted.
+func (f *folder) hasEnoughFailedCases(event events.Event) bool {
+	step := f.state.Step(event.Step)
+	if step == nil {
+		return false
+	}
+
+	unit := step.Units[event.Host]
+
+	return unit != nil && unit.Yield != nil && events.CountCases(unit.Yield.Cases).Bad >= mostNamedCases
 }
 
 // restart follows the steps into a resume's plan. One that runs again loses its tries, unless it has a failure to show.
@@ -238,6 +258,7 @@ func (f *folder) finish() {
 		action := f.action(step)
 		action.Step = &f.Steps[i]
 		action.Group = groupOf(step)
+		action.Parent = step.Parent
 
 		if !step.Started.IsZero() {
 			action.Span.To = f.Length

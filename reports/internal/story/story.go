@@ -3,13 +3,16 @@
 package story
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/events"
 	"github.com/seatrial/seatrial/internal/jsonl"
+	"github.com/seatrial/seatrial/internal/stepid"
 	"github.com/seatrial/seatrial/reports"
 )
 
@@ -41,6 +44,8 @@ type Action struct {
 	// Lanes has the hosts that had trouble first. Omitted counts those that were dropped.
 	Lanes   []*Lane
 	Omitted int
+	// Parent is the group that holds the action, or nil.
+	Parent *events.Step
 	// Retried is set where a try failed and another followed.
 	Retried bool
 	// Lost is the most time that one host spent on tries that were repeated, and on the pauses after them.
@@ -70,7 +75,10 @@ type Evidence struct {
 }
 
 // Read folds the journal of a run's folder.
-func Read(dir string) (*Story, error) {
+func Read(dir string) (*Story, error) { return read(dir, func(*events.State) {}) }
+
+// read lets adjust change the state before it is judged.
+func read(dir string, adjust func(*events.State)) (*Story, error) {
 	f := folder{Story: &Story{Dir: dir, LabUp: -1}, actions: map[string]*Action{}}
 	path := filepath.Join(dir, events.FileName)
 	if _, err := jsonl.Read(path, f.apply); err != nil {
@@ -79,7 +87,11 @@ func Read(dir string) (*Story, error) {
 	if f.state.Run == nil {
 		return nil, fmt.Errorf("%s holds no run", path)
 	}
+
+	cause.AddClues(&f.state, dir)
+	adjust(&f.state)
 	f.finish()
+
 	return f.Story, nil
 }
 
@@ -91,8 +103,27 @@ func (s *Story) Failures() []*Action {
 			failures = append(failures, action)
 		}
 	}
-	slices.SortStableFunc(failures, func(a, b *Action) int { return int(max(-1, min(1, a.Span.To-b.Span.To))) })
+
+	slices.SortStableFunc(failures, func(a, b *Action) int { return cmp.Compare(s.endOf(a), s.endOf(b)) })
+
 	return failures
+}
+
+// endOf has a group's monitors end just after the last step that they watched.
+func (s *Story) endOf(action *Action) time.Duration {
+	end := action.Span.To
+
+	if len(action.Monitors) == 0 {
+		return end
+	}
+
+	for _, inner := range s.Actions {
+		if inner != action && stepid.ID(action.ID).Holds(stepid.ID(inner.ID)) {
+			end = max(end, inner.Span.To+1)
+		}
+	}
+
+	return end
 }
 
 // Leads returns the evidence that most likely explains why the run did not pass.

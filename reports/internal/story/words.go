@@ -10,6 +10,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/events"
 	"github.com/seatrial/seatrial/internal/plain"
+	"github.com/seatrial/seatrial/reports"
 )
 
 // Word returns a status as people say it.
@@ -47,7 +48,7 @@ func Caveat(name string) string {
 		"rehearsal":  "it ran on stand-ins for the underlay's hosts",
 		"unverified": "nothing was verified",
 		"resumed":    "a step failed, and the run was resumed",
-		"unchecked":  "a check ran on no host, since its hosts were off, forgotten or unreachable",
+		"unchecked":  "a check ran on no host, a monitor has a gap, or a step went on without its fault",
 	}[name], "this release does not know it")
 }
 
@@ -145,11 +146,25 @@ func (a *Action) Tries() int {
 	return most
 }
 
+// Reason says why the action failed: its message, and its cause where that says more.
+func (a *Action) Reason() string { return Reason(a.Message, a.Cause) }
+
+// Reason adds a cause's line to a message that lacks it.
+func Reason(message string, cause *reports.Cause) string {
+	message = plain.Line(message, 4*longestNote)
+
+	if cause == nil || strings.Contains(message, strings.TrimSuffix(cause.Line, "…")) {
+		return message
+	}
+
+	return fmt.Sprintf("%s (%s)", cause.Line, message)
+}
+
 // Note says why an action that did not fail is worth a look, or is empty.
 func (a *Action) Note() string {
 	switch {
 	case a.Status == events.Tolerated:
-		return "Tolerated: " + plain.Line(a.Message, longestNote)
+		return "Tolerated: " + plain.Line(a.Reason(), longestNote)
 	case a.Status == events.Passed && a.Retried:
 		for _, lane := range a.Lanes {
 			for _, try := range lane.Tries {

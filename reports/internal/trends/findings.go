@@ -2,7 +2,9 @@ package trends
 
 import (
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/seatrial/seatrial/internal/events"
@@ -22,7 +24,12 @@ type Section struct {
 }
 
 // Finding is something to know about a step.
-type Finding struct{ Step, Text, Detail string }
+type Finding struct {
+	Step, Text, Detail string
+	// Run shows it best, and StepID is the step's id in that run. StepID is empty for a finding about a whole run.
+	Run    *Run
+	StepID string
+}
 
 // Sections returns what stands out, the worst first.
 func (s *Series) Sections() []*Section {
@@ -35,22 +42,27 @@ func (s *Series) Sections() []*Section {
 		}
 		switch failure := step.Failing(); {
 		case step.AlwaysTolerated:
-			tolerated.add(step, "failed in "+all(step.Ran, "run"), failure.Message)
+			tolerated.append(s.finding(step, hasFailed, "failed in "+all(step.Ran, "run"), failure.reason()))
 		case failure != nil:
-			failing.add(step, failure.since(&s.Runs[len(s.Runs)-1]), failure.Message)
+			failing.append(s.finding(step, hasFailed, failure.since(&s.Runs[len(s.Runs)-1]), failure.reason()))
 		case step.OnlyOnRetry:
-			retryOnly.add(step, "needed a retry in "+all(step.Passed, "passing run"), "")
+			retryOnly.append(s.finding(step, hasPassed, "needed a retry in "+all(step.Passed, "passing run"), ""))
 		case step.PassedOnRetry > 0 || len(step.Failures) > 1:
-			flaky.add(step, fmt.Sprintf("of %s, %d failed and %d passed on a retry", plain.Count(step.Ran, "run"), step.Ran-step.Passed, step.PassedOnRetry), "")
+			text := fmt.Sprintf("of %s, %d failed and %d passed on a retry", plain.Count(step.Ran, "run"), step.Ran-step.Passed, step.PassedOnRetry)
+			flaky.append(s.finding(step, hadTrouble, text, ""))
 		}
 		if split := len(step.Durations) - min(recentPasses, len(step.Durations)/2); step.Trend > 0 {
 			if before, now := runs.Median(step.Durations[:split]), runs.Median(step.Durations[split:]); IsSlower(before, now) {
-				slower.add(step, fmt.Sprintf("from %s to %s (%s)", story.Seconds(before), story.Seconds(now), step.Change()), "")
+				text := fmt.Sprintf("from %s to %s (%s)", story.Seconds(before), story.Seconds(now), step.Change())
+				slower.append(s.finding(step, hasPassed, text, ""))
 			}
 		}
 	}
+
+	failingCases, unsteadyCases := s.caseSections()
+
 	var sections []*Section
-	for _, section := range []*Section{failing, tolerated, retryOnly, flaky, slower} {
+	for _, section := range []*Section{failing, s.causeSection(), failingCases, tolerated, retryOnly, flaky, unsteadyCases, s.outageSection(), slower} {
 		if len(section.Findings) > 0 {
 			sections = append(sections, section)
 		}
@@ -65,12 +77,48 @@ func all(count int, noun string) string {
 	return "all " + plain.Count(count, noun)
 }
 
-func (s *Section) add(step *Step, text, detail string) {
+func (s *Section) append(finding Finding) {
 	if len(s.Findings) == mostFindings {
 		s.More++
+
 		return
 	}
-	s.Findings = append(s.Findings, Finding{plain.Line(step.ID+" "+step.Description, 120), text, detail})
+
+	s.Findings = append(s.Findings, finding)
+}
+
+func hasPassed(outcome *Outcome) bool { return outcome.Status == events.Passed }
+
+func hasFailed(outcome *Outcome) bool {
+	return outcome.Status == events.Failed || outcome.Status == events.Error || outcome.Status == events.Tolerated
+}
+
+func hadTrouble(outcome *Outcome) bool { return hasFailed(outcome) || outcome.Tries > 1 }
+
+// finding points at the latest run in which the step shows what was found.
+func (s *Series) finding(step *Step, shows func(*Outcome) bool, text, detail string) Finding {
+	finding := Finding{Step: stepName(step.ID, step.Description), Text: text, Detail: detail}
+
+	for i, outcome := range slices.Backward(step.Outcomes) {
+		if outcome != nil && shows(outcome) {
+			finding.Run = &s.Runs[i]
+			finding.StepID = outcome.ID
+
+			break
+		}
+	}
+
+	return finding
+}
+
+func stepName(id, description string) string { return plain.Line(id+" "+description, 120) }
+
+func (f *Failure) reason() string {
+	if f.Cause == nil {
+		return f.Message
+	}
+
+	return f.Cause.Line
 }
 
 func (f *Failure) since(latest *Run) string {
@@ -83,18 +131,25 @@ func (f *Failure) since(latest *Run) string {
 	if f.Status != events.Failed {
 		text = story.Word(f.Status) + " " + text
 	}
+	if f.Cause != nil && f.causeBeganIn != f.BeganIn {
+		text += "; for this cause since " + f.causeBeganIn.String()
+	}
 	if f.PassedIn == nil {
 		return text + "; it has never passed"
 	}
 	return text + "; last passed in " + f.PassedIn.String()
 }
 
-// String names a run by its folder and labels.
+// String names a run by its folder, and by the labels that are not those of its cell.
 func (r *Run) String() string {
-	if len(r.Labels) == 0 {
+	labels := maps.Clone(r.Labels)
+	maps.DeleteFunc(labels, func(key, _ string) bool { return r.variant[key] != "" })
+
+	if len(labels) == 0 {
 		return plain.Line(r.Name, 200)
 	}
-	return plain.Line(r.Name+" ("+strings.Join(story.Labels(r.Labels), ", ")+")", 200)
+
+	return plain.Line(r.Name+" ("+strings.Join(story.Labels(labels), ", ")+")", 200)
 }
 
 // Rate returns the pass rate in words. It says 100% only if all passed.

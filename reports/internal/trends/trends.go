@@ -3,8 +3,10 @@ package trends
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/seatrial/seatrial/internal/events"
@@ -16,15 +18,28 @@ import (
 // The latest passes are held against those before them.
 const recentPasses = 3
 
-// Series is the runs of one scenario on one underlay.
+// buildLabel is the label that tells runs apart, unless they are ordered by another.
+const buildLabel = "build"
+
+// Outcome is how a step did in one run.
+type Outcome = runs.Outcome
+
+// Series is the runs of one scenario, or of one cell of its matrix, on one underlay.
 type Series struct {
-	Scenario string `json:"scenario"`
-	Underlay string `json:"underlay"`
+	Scenario string            `json:"scenario"`
+	Underlay string            `json:"underlay"`
+	Variant  map[string]string `json:"variant,omitempty"`
 	Record
 	// Runs has the oldest first.
-	Runs  []Run   `json:"runs"`
-	Steps []*Step `json:"steps"`
+	Runs   []Run    `json:"runs"`
+	Steps  []*Step  `json:"steps"`
+	Causes []*Cause `json:"causes"`
+
+	key runs.Key
 }
+
+// Title names the series.
+func (s *Series) Title() string { return s.key.String() }
 
 // Run is a run of a series.
 type Run struct {
@@ -37,11 +52,18 @@ type Run struct {
 	Caveats  []string          `json:"caveats"`
 	Flaw     string            `json:"flaw,omitempty"`
 	Dir      string            `json:"-"`
+	// Build tells the run from the others of its series by its labels. It may be empty.
+	Build string `json:"-"`
+
+	variant map[string]string
 }
 
 // Describe returns a run without its steps.
 func Describe(run *runs.Run) Run {
-	return Run{run.Name, run.Status, plain.Line(run.Message, 300), run.Started, run.Duration, run.Labels, run.Caveats, run.Flaw, run.Dir}
+	return Run{
+		Name: run.Name, Status: run.Status, Message: plain.Line(run.Message, 300), Started: run.Started, Duration: run.Duration,
+		Labels: run.Labels, Caveats: run.Caveats, Flaw: run.Flaw, Dir: run.Dir, variant: run.Variant,
+	}
 }
 
 // Record is how a step or a whole scenario has done.
@@ -71,8 +93,11 @@ type Step struct {
 	Tolerated       int        `json:"tolerated"`
 	AlwaysTolerated bool       `json:"always_tolerated"`
 	Failures        []*Failure `json:"failures"`
+	// Cases has the step's JUnit cases that have failed.
+	Cases    []*Case    `json:"cases,omitempty"`
+	Monitors []*Monitor `json:"monitors,omitempty"`
 	// Outcomes has one entry for each run of the series, nil where the run lacks the step.
-	Outcomes []*reports.Step `json:"-"`
+	Outcomes []*Outcome `json:"-"`
 
 	lastPass *Run
 }
@@ -84,31 +109,74 @@ type Failure struct {
 	LastPass string `json:"last_pass,omitempty"`
 	Fixed    string `json:"fixed,omitempty"`
 	Runs     int    `json:"runs"`
-	// Status and Message are the latest.
-	Status  events.Status `json:"status"`
-	Message string        `json:"message"`
+	// Status, Message and Cause are the latest. CauseBegan is the run since which it has had that cause.
+	Status     events.Status  `json:"status"`
+	Message    string         `json:"message"`
+	Cause      *reports.Cause `json:"cause,omitempty"`
+	CauseBegan string         `json:"cause_began,omitempty"`
 
 	BeganIn, PassedIn *Run `json:"-"`
+
+	causeBeganIn *Run
 }
 
 // Of sorts runs, which come oldest first, into series of at most the last so many; 0 is all.
-func Of(all []*runs.Run, last int) []*Series {
-	byName := map[[2]string][]*runs.Run{}
-	for _, run := range all {
-		byName[[2]string{run.Scenario, run.Underlay}] = append(byName[[2]string{run.Scenario, run.Underlay}], run)
-	}
+func Of(all []*runs.Run, last int) []*Series { return seriesOf(all, last, buildLabel) }
+
+// InOrderOf is [Of] with each series in the order of a label's values, whenever its runs started.
+func InOrderOf(label string, all []*runs.Run, last int) []*Series {
+	all = slices.Clone(all)
+	runs.SortByLabel(all, label)
+
+	return seriesOf(all, last, label)
+}
+
+func seriesOf(all []*runs.Run, last int, label string) []*Series {
 	series := []*Series{}
-	for _, members := range byName {
-		series = append(series, newSeries(members[max(0, len(members)-cmp.Or(last, len(members))):]))
+
+	for _, members := range runs.BySeries(all) {
+		from := max(0, len(members)-cmp.Or(last, len(members)))
+
+		one := newSeries(members[from:])
+		one.groupByCause(members[:from], members[from:])
+		one.nameBuilds(label)
+
+		series = append(series, one)
 	}
-	slices.SortFunc(series, func(a, b *Series) int {
-		return cmp.Or(cmp.Compare(a.Scenario, b.Scenario), cmp.Compare(a.Underlay, b.Underlay))
-	})
+
 	return series
 }
 
+// nameBuilds goes by the label, or for a run that lacks it by the labels that vary in the series.
+func (s *Series) nameBuilds(label string) {
+	varies := map[string]bool{}
+
+	for _, run := range s.Runs {
+		for key, value := range run.Labels {
+			varies[key] = varies[key] || value != s.Runs[0].Labels[key]
+		}
+	}
+
+	for i, run := range s.Runs {
+		var values []string
+
+		for _, key := range slices.Sorted(maps.Keys(run.Labels)) {
+			if varies[key] {
+				values = append(values, run.Labels[key])
+			}
+		}
+
+		s.Runs[i].Build = plain.Line(cmp.Or(run.Labels[label], strings.Join(values, " ")), 60)
+	}
+}
+
 func newSeries(members []*runs.Run) *Series {
-	s := &Series{Scenario: members[0].Scenario, Underlay: members[0].Underlay, Runs: make([]Run, len(members)), Steps: []*Step{}}
+	first := members[0]
+	s := &Series{
+		Scenario: first.Scenario, Underlay: first.Underlay, Variant: first.Variant, key: first.Key(),
+		Runs: make([]Run, len(members)), Steps: []*Step{}, Causes: []*Cause{},
+	}
+
 	var tracker runs.Tracker
 	var steps []*Step
 	latest := 0
@@ -121,33 +189,32 @@ func newSeries(members []*runs.Run) *Series {
 				s.Durations = append(s.Durations, run.Duration)
 			}
 		}
-		if len(run.Steps) == 0 {
+		if len(run.Outcomes) == 0 {
 			continue
 		}
 		latest = i
-		for at, id := range tracker.Follow(run.Steps) {
+		for at, id := range tracker.Follow(run.Outcomes) {
 			if id == len(steps) {
-				steps = append(steps, &Step{Outcomes: make([]*reports.Step, len(members)), Failures: []*Failure{}})
+				steps = append(steps, &Step{Outcomes: make([]*Outcome, len(members)), Failures: []*Failure{}})
 			}
-			steps[id].Outcomes[i] = &run.Steps[at]
-			steps[id].add(&s.Runs[i], &run.Steps[at])
+			steps[id].Outcomes[i] = &run.Outcomes[at]
+			steps[id].add(&s.Runs[i], &run.Outcomes[at])
 		}
 	}
 	s.sum()
 	for _, id := range tracker.Order {
 		step := steps[id]
 		step.sum()
+		step.followCases(s.Runs)
+		step.followMonitors(s.Runs)
 		step.Removed = step.Outcomes[latest] == nil
 		step.OnlyOnRetry, step.AlwaysTolerated = step.Passed > 0 && step.PassedOnRetry == step.Passed, step.Ran > 0 && step.Tolerated == step.Ran
-		if failing := step.Failing(); failing != nil {
-			failing.Message = plain.Line(failing.Message, 300)
-		}
 		s.Steps = append(s.Steps, step)
 	}
 	return s
 }
 
-func (s *Step) add(run *Run, outcome *reports.Step) {
+func (s *Step) add(run *Run, outcome *Outcome) {
 	s.ID, s.Phase, s.Source, s.Description = outcome.ID, outcome.Phase, outcome.Source, outcome.Description
 	failing := s.Failing()
 	switch outcome.Status {
@@ -157,7 +224,7 @@ func (s *Step) add(run *Run, outcome *reports.Step) {
 			s.PassedOnRetry++
 		}
 		if failing != nil {
-			failing.Fixed, failing.Message = run.Name, plain.Line(failing.Message, 300)
+			failing.Fixed = run.Name
 		}
 	case events.Failed, events.Error, events.Tolerated:
 		if s.Ran++; outcome.Status == events.Tolerated {
@@ -169,8 +236,22 @@ func (s *Step) add(run *Run, outcome *reports.Step) {
 				failing.LastPass = s.lastPass.Name
 			}
 		}
-		failing.Runs, failing.Status, failing.Message = failing.Runs+1, outcome.Status, outcome.Message
+
+		failing.add(run, outcome)
 	}
+}
+
+func (f *Failure) add(run *Run, outcome *Outcome) {
+	hasNewCause := outcome.Cause != nil && (f.Cause == nil || f.Cause.Signature != outcome.Cause.Signature)
+	if hasNewCause {
+		f.CauseBegan = run.Name
+		f.causeBeganIn = run
+	}
+
+	f.Runs++
+	f.Status = outcome.Status
+	f.Message = outcome.Message
+	f.Cause = outcome.Cause
 }
 
 // Failing returns the failure that has not been fixed, or nil.
@@ -182,14 +263,7 @@ func (s *Step) Failing() *Failure {
 }
 
 // Tries returns the most tries that one host needed. Those that a resume asked for after a pass do not count.
-func Tries(step *reports.Step) int {
-	most := step.Attempts
-	for i := range step.Hosts {
-		most = max(most, step.Hosts[i].Attempts)
-	}
-
-	return max(most-step.Reruns, min(most, 1))
-}
+func Tries(outcome *Outcome) int { return outcome.Tries }
 
 func (r *Record) sum() {
 	rounded := func(value float64) float64 { return math.Round(value*1000) / 1000 }

@@ -1,4 +1,4 @@
-package html
+package report
 
 import (
 	"cmp"
@@ -9,6 +9,8 @@ import (
 
 	"github.com/seatrial/seatrial/internal/events"
 	"github.com/seatrial/seatrial/internal/plain"
+	"github.com/seatrial/seatrial/reports"
+	"github.com/seatrial/seatrial/reports/internal/page"
 	"github.com/seatrial/seatrial/reports/internal/story"
 )
 
@@ -51,10 +53,12 @@ type group struct {
 }
 
 type chip struct {
-	Name, Address, Tip string
-	Status             events.Status
-	X, Y               int
+	Name, Address, Tip, Anchor string
+	Status                     events.Status
+	X, Y                       int
 }
+
+func (r *report) topology() { r.Picture = draw(r.Story) }
 
 func draw(run *story.Story) *picture {
 	hosts, networks := run.Topology.Hosts, run.Topology.Networks
@@ -62,12 +66,12 @@ func draw(run *story.Story) *picture {
 		return nil
 	}
 	p := &picture{Caption: plain.Count(len(hosts), "host") + " on " + plain.Count(len(networks), "network"), Groups: likeHosts(hosts)}
-	room, boxes, statuses := max(480, pageWidth-len(networks)*railSpacing), 360, hostStatuses(run)
+	room, boxes, outcomes := max(480, pageWidth-len(networks)*railSpacing), 360, hostOutcomes(run)
 	if p.Height = 1; len(networks) > 0 {
 		p.Height = railsHeight
 	}
 	for _, g := range p.Groups {
-		boxes = max(boxes, g.place(p.Height, room, len(hosts) <= fewHosts, statuses))
+		boxes = max(boxes, g.place(p.Height, room, len(hosts) <= fewHosts, outcomes))
 		p.Height += g.Height + padding
 	}
 	for i, network := range networks {
@@ -100,13 +104,13 @@ func likeHosts(hosts []events.Machine) (groups []*group) {
 }
 
 // place lays the group's hosts out in rows, and returns the width that it needs.
-func (g *group) place(top, room int, addresses bool, statuses map[string]events.Status) (width int) {
+func (g *group) place(top, room int, addresses bool, outcomes map[string]outcome) (width int) {
 	g.About = plain.Count(len(g.hosts), "host") + " · " + plain.Line(g.hosts[0].Driver, 20)
 	letters := 0
 	g.ChipHeight = 23
 	for _, host := range g.hosts[:min(len(g.hosts), mostInGroup)] {
-		c := chip{Name: plain.Line(host.Name, 28), Status: cmp.Or(statuses[host.Name], events.NotRun)}
-		c.Tip = plain.Line(host.Name+" "+host.Address, 200) + ": " + plain.Line(story.Word(c.Status), 20)
+		c := chip{Name: plain.Line(host.Name, 28), Status: cmp.Or(outcomes[host.Name].status, events.NotRun), Anchor: outcomes[host.Name].anchor}
+		c.Tip = plain.Line(host.Name+" "+host.Address, 200) + ": " + plain.Line(page.Word(c.Status), 20)
 		if addresses && host.Address != "" {
 			c.Address, g.ChipHeight = plain.Line(host.Address, 28), 40
 		}
@@ -123,15 +127,47 @@ func (g *group) place(top, room int, addresses bool, statuses map[string]events.
 	return max(columns*(g.ChipWidth+gap)-gap, utf8.RuneCountInString(g.Title+g.About)*(letterWidth+1)) + 2*padding
 }
 
-// hostStatuses returns the worst that happened on each host.
-func hostStatuses(run *story.Story) map[string]events.Status {
-	worst, order := map[string]events.Status{}, story.Statuses()
+// outcome is the worst that happened on a host, and where the page tells of it.
+type outcome struct {
+	status events.Status
+	anchor string
+}
+
+func hostOutcomes(run *story.Story) map[string]outcome {
+	worst := map[string]outcome{}
+	order := page.Statuses()
+
 	for _, action := range run.Actions {
 		for _, host := range action.Hosts {
-			if before, seen := worst[host.Name]; !seen || slices.Index(order, host.Status) < slices.Index(order, before) {
-				worst[host.Name] = host.Status
+			before, seen := worst[host.Name]
+			if !seen || slices.Index(order, host.Status) < slices.Index(order, before.status) {
+				worst[host.Name] = outcome{host.Status, troubleAnchor(action, host)}
 			}
 		}
 	}
+
 	return worst
 }
+
+func troubleAnchor(action *story.Action, host reports.Host) string {
+	switch {
+	case !host.Status.Bad() && host.Status != events.Tolerated:
+		return ""
+	case slices.ContainsFunc(action.Lanes, func(lane *story.Lane) bool { return lane.Host == host.Name }):
+		return page.HostAnchor(action.ID, host.Name)
+	default:
+		return page.Anchor(action.ID)
+	}
+}
+
+// Listed returns the hosts for a narrow screen, which has no room for the picture. Those with trouble come first.
+func (g *group) Listed() []chip {
+	order := page.Statuses()
+
+	return slices.SortedStableFunc(slices.Values(g.Chips), func(a, b chip) int {
+		return cmp.Compare(slices.Index(order, a.Status), slices.Index(order, b.Status))
+	})
+}
+
+// Networks names those that the group's hosts are on.
+func (g *group) Networks() string { return plain.Line(strings.Join(g.hosts[0].Networks, ", "), 200) }

@@ -1,4 +1,4 @@
-package html
+package report
 
 import (
 	"fmt"
@@ -16,6 +16,15 @@ type table struct {
 	Caption string
 }
 
+// Column names a cell on a narrow screen, where the table has no heading.
+func (t table) Column(index int) string {
+	if index >= len(t.Columns) {
+		return ""
+	}
+
+	return plain.Line(t.Columns[index], 40)
+}
+
 // subject is a host, a pod or the cluster, with the files about it.
 type subject struct {
 	Name  string
@@ -24,6 +33,11 @@ type subject struct {
 
 func (r *report) tables() {
 	for _, seen := range r.Story.Tables {
+		if seen.Grid {
+			r.Traffic = append(r.Traffic, pairsOf(seen))
+			continue
+		}
+
 		caption, bad := plain.Count(len(seen.Rows)+seen.Omitted, "row"), 0
 		for _, row := range seen.Rows {
 			if row.Bad {

@@ -1,13 +1,13 @@
-package html
+package report
 
 import (
 	"cmp"
-	"fmt"
 	"html/template"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/seatrial/seatrial/reports/internal/page"
 	"github.com/seatrial/seatrial/reports/internal/story"
 )
 
@@ -66,9 +66,12 @@ func (e *excerpts) fill(files story.Files) {
 			}
 			most := min(allowances[class].each, left/(len(wanted)-i))
 			text, cut := files.Tail(one.File, most)
-			one.Text, one.Link = escapeEnd(text, most), bytesText(one.size)
-			if left -= len(one.Text); cut || len(one.Text) > most-len("&amp;") {
-				one.Link = "only the end is shown; whole log, " + one.Link
+			one.Text = escapeEnd(text, most)
+			one.Link = wholeLog(one.size)
+			left -= len(one.Text)
+
+			if cut || len(one.Text) > most-len("&amp;") {
+				one.Link = "only the end is shown; " + one.Link
 			}
 		}
 	}
@@ -97,13 +100,4 @@ func escapeEnd(text string, most int) template.HTML {
 	return template.HTML(escaper.Replace(text[start:]))
 }
 
-func bytesText(size int64) string {
-	if size < 1<<10 {
-		return fmt.Sprintf("%d B", size)
-	}
-	value, unit := float64(size)/1024, 0
-	for ; value >= 1024 && unit < 2; unit++ {
-		value /= 1024
-	}
-	return fmt.Sprintf("%.1f %ciB", value, "KMG"[unit])
-}
+func wholeLog(size int64) string { return "whole log, " + page.Bytes(size) }

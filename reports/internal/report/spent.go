@@ -1,4 +1,4 @@
-package html
+package report
 
 import (
 	"cmp"
@@ -28,7 +28,7 @@ type slow struct {
 
 // timeSpent gives each moment to one share, so that steps that ran together count once.
 func (r *report) timeSpent() {
-	ran := slices.DeleteFunc(slices.Clone(r.Actions), func(a *story.Action) bool { return !a.Ran || !a.Needed() })
+	ran := slices.DeleteFunc(slices.Clone(r.Actions), func(a *story.Action) bool { return !a.Ran || !a.Needed() || a.Kind == watchedGroup })
 	slices.SortStableFunc(ran, func(a, b *story.Action) int { return cmp.Compare(a.Span.From, b.Span.From) })
 	byPhase, counted := map[string]time.Duration{}, r.LabUp
 	var lost, inSteps time.Duration

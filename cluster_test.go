@@ -16,7 +16,7 @@ import (
 	"github.com/seatrial/seatrial/fixtures/tools"
 )
 
-// The manual's feature wants a pod in kube-system, and the example's cluster has none.
+// systemPod deploys a pod whose name the Go API can ask for.
 const systemPod = `kubernetes: {hosts: "role:control"}
 steps:
   - apply:

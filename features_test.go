@@ -33,10 +33,12 @@ func planFeature(t *testing.T, catalog runner.Catalog, deployment, feature strin
 
 func TestEverySentenceBuildsItsStep(t *testing.T) {
 	const lab = "underlay: {driver: sandbox, networks: {a: 192.0.2.0/24}, hosts: [{name: a, roles: salt_master}]}\nkubernetes: {hosts: a}\n"
-	fill := strings.NewReplacer(`{http.url}`, "http://a/", `{port.address}`, "a:1", `{workloads.names}`, "job/a", `{http.status}`, "200", `{salt.function}`, "test.ping")
+	fill := strings.NewReplacer(`{http.url}`, "http://a/", `{port.address}`, "a:1", `{workloads.names}`, "job/a", `{http.status}`, "200", `{salt.function}`, "test.ping",
+		`{crashes.stable_for}`, "30s", `{objects.expect}`, "has(self.spec)")
 	for _, kind := range seatrial.Builtin().Kinds {
 		for _, sentence := range kind.Sentences {
-			text := regexp.MustCompile(`"\{.*?\}"`).ReplaceAllString(fill.Replace(sentence.Text), `"a"`)
+			text := strings.NewReplacer(`{fault.mtu}`, "1280", `{fault.delay}`, "1s").Replace(sentence.Text)
+			text = regexp.MustCompile(`"\{.*?\}"`).ReplaceAllString(fill.Replace(text), `"a"`)
 			text = regexp.MustCompile(`\{.*?\}`).ReplaceAllString(text, "3") + " within 2 minutes, trying 3 times every 5 seconds, tolerating failure"
 			if sentence.DocString != "" {
 				text += ":\n\"\"\"\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}\n\"\"\""

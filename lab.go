@@ -27,13 +27,15 @@ import (
 type Options struct {
 	// Underlay is a file of hosts, Driver replaces their drivers, and Lab names a lab that is up.
 	Underlay, Driver, Lab string
-	// Vars are NAME=VALUE.
-	Vars   []string
-	Labels map[string]string
+	// Vars are NAME=VALUE. Only picks cells of a matrix, each as KEY=VALUE; for [Run] and [Deploy] it must pick one.
+	Vars, Only []string
+	Labels     map[string]string
 	// Out is the run's folder. Keep is "never", "failed" or "always".
 	Out, Keep string
 	// AllowReimage lets the run wipe the machines that its files ask it to.
 	AllowReimage bool
+	// AllowLocal lets a rehearsal run its local steps.
+	AllowLocal bool
 	// WaitForLab is how long to wait for machines that another run has leased.
 	WaitForLab time.Duration
 	// Kinds and Drivers are added to the built-in ones.

@@ -7,8 +7,10 @@ import (
 
 	"github.com/seatrial/seatrial/runner"
 	"github.com/seatrial/seatrial/steps/contrail"
+	"github.com/seatrial/seatrial/steps/crashes"
 	"github.com/seatrial/seatrial/steps/endpoint"
 	"github.com/seatrial/seatrial/steps/etcd"
+	"github.com/seatrial/seatrial/steps/fault"
 	"github.com/seatrial/seatrial/steps/files"
 	"github.com/seatrial/seatrial/steps/inventory"
 	"github.com/seatrial/seatrial/steps/kube"
@@ -16,6 +18,7 @@ import (
 	"github.com/seatrial/seatrial/steps/output"
 	"github.com/seatrial/seatrial/steps/salt"
 	"github.com/seatrial/seatrial/steps/shell"
+	"github.com/seatrial/seatrial/steps/traffic"
 	"github.com/seatrial/seatrial/underlay"
 	"github.com/seatrial/seatrial/underlay/baremetal"
 	"github.com/seatrial/seatrial/underlay/libvirt"
@@ -32,10 +35,13 @@ func Builtin() runner.Catalog {
 			output.Kinds(),
 			files.Kinds(),
 			endpoint.Kinds(),
+			traffic.Kinds(),
+			crashes.Kinds(),
 			etcd.Kinds(),
 			kube.Kinds(),
 			contrail.Kinds(),
 			machine.Kinds(),
+			fault.Kinds(),
 			inventory.Kinds(),
 			salt.Kinds(),
 		),

@@ -85,6 +85,30 @@ func sound(t *testing.T, validate func(string) error, path string) {
 	assert.NoError(t, validate(strings.ReplaceAll(text, "***", "hidden")))
 }
 
+// withSharedFiles copies an example, with the files that it takes from others, and returns the copy of its scenario.
+func withSharedFiles(t *testing.T, scenario string) string {
+	t.Helper()
+
+	dir := t.TempDir()
+	example := filepath.Dir(scenario)
+	require.NoError(t, os.CopyFS(dir, os.DirFS(example)))
+
+	shared, _ := os.ReadFile(filepath.Join(example, "shared.txt"))
+
+	for source := range strings.FieldsSeq(string(shared)) {
+		content, err := os.ReadFile(filepath.Join(example, "..", source))
+		require.NoError(t, err)
+
+		_, path, _ := strings.Cut(source, "/")
+		path = filepath.Join(dir, path)
+
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		require.NoError(t, os.WriteFile(path, content, 0o644))
+	}
+
+	return filepath.Join(dir, filepath.Base(scenario))
+}
+
 func write(t *testing.T, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "scenario.yaml")
@@ -103,7 +127,7 @@ func TestEveryExampleIsSound(t *testing.T) {
 	shipped, _ := filepath.Glob("scenarios/examples/*/scenario.yaml")
 	require.NotEmpty(t, shipped)
 	for _, path := range shipped {
-		t.Run(path, func(t *testing.T) { sound(t, validate, path) })
+		t.Run(path, func(t *testing.T) { sound(t, validate, withSharedFiles(t, path)) })
 	}
 	for _, page := range []string{"README.md", "docs/format.md"} {
 		text, err := os.ReadFile(page)

@@ -31,6 +31,8 @@ type SuiteResult struct {
 type SuiteRun struct {
 	// Files is a scenario, step files, or the features of one deployment.
 	Files []string
+	// Variant is the run's cell, if its file has a matrix.
+	Variant map[string]string
 	// Dir is the run's folder. Result and Err are as from [Run].
 	Dir    string
 	Result *reports.Result
@@ -67,8 +69,11 @@ func RunSuite(ctx context.Context, paths []string, options SuiteOptions) (*Suite
 	runs := map[*runner.Plan]*SuiteRun{}
 	for i, entry := range suite.Entries {
 		result.Runs[i].Files = entry.Files
+		result.Runs[i].Variant = entry.Plan.Variant()
 		runs[entry.Plan] = &result.Runs[i]
 	}
+
+	suite.Waits = options.WaitForLab > 0
 
 	errs := suite.Run(ctx, options.Out, options.Jobs, func(plan *runner.Plan, dir string) error {
 		return runs[plan].run(ctx, plan, how, dir)
@@ -110,7 +115,10 @@ func (o Options) setUp() (runner.Catalog, runner.Input, runner.Options, error) {
 	maps.Copy(catalog.Drivers, o.Drivers)
 
 	home, err := statedir.Path()
-	input := runner.Input{Underlay: o.Underlay, Driver: o.Driver, Vars: o.Vars, Home: home, AllowReimage: o.AllowReimage}
+	input := runner.Input{
+		Underlay: o.Underlay, Driver: o.Driver, Vars: o.Vars, Only: o.Only, Home: home, AllowReimage: o.AllowReimage, AllowLocal: o.AllowLocal,
+	}
+
 	if err == nil && o.Lab != "" {
 		err = catalog.Borrow(o.Lab, &input)
 	}

@@ -202,7 +202,7 @@ func (a *act) written(dir string) map[string]any {
 		}
 	}
 
-	set(a.name != "", "cmd", fmt.Sprintf("name=%s edits=%d dir=%s; . $dir/work", a.name, a.edits, dir))
+	set(a.name != "", "cmd", fmt.Sprintf("name=%s edits=%d %s dir=%s; . $dir/work", a.name, a.edits, unsigned, dir))
 	set(a.name != "", "description", a.name)
 	set(a.power != "", "power", a.power)
 	set(a.forget, "inventory", "forget")

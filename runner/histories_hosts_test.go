@@ -1,9 +1,12 @@
 package runner_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"net"
+	"regexp"
 	"sync"
 
 	"github.com/seatrial/seatrial/internal/wait"
@@ -24,6 +27,10 @@ type mortal struct {
 	// cut is set while the runner counts as crashed, so that what is left of it reaches no host.
 	cut   bool
 	links map[string][]underlay.Process
+	// spools holds the names of all that were made, since a host that is dead at the end keeps its own.
+	spools sync.Map
+	// sender is the number of the runner's process.
+	sender int
 }
 
 func newMortal() *mortal {
@@ -91,11 +98,33 @@ func (l mortalLink) Start(ctx context.Context, request underlay.Request) (underl
 	}
 
 	process, err := l.Transport.Start(ctx, request)
-	if err == nil {
-		l.hosts.links[l.host] = append(l.hosts.links[l.host], process)
+	if err != nil {
+		return nil, err
 	}
 
-	return process, err
+	l.hosts.links[l.host] = append(l.hosts.links[l.host], process)
+
+	return signingLink{process, l.hosts, l.hosts.sender}, nil
+}
+
+// unsigned stands in each command, and gets the sender's number on its way to the host.
+const unsigned = "sender=X"
+
+var spoolRequest = regexp.MustCompile(`st_make (\.seatrial-[\w-]+)`)
+
+// signingLink lets a command say which process sent it, since one may still run after that has crashed.
+type signingLink struct {
+	underlay.Process
+	hosts  *mortal
+	sender int
+}
+
+func (l signingLink) Write(p []byte) (int, error) {
+	if spool := spoolRequest.FindSubmatch(p); spool != nil {
+		l.hosts.spools.Store(string(spool[1]), true)
+	}
+
+	return l.Process.Write(bytes.ReplaceAll(p, []byte(unsigned), fmt.Append(nil, "sender=", l.sender)))
 }
 
 func (mortalLink) Dial(context.Context, string) (net.Conn, error) { return nil, errNoAnswer }

@@ -155,6 +155,18 @@ func (o *oracle) isMet(owed obligation) bool {
 	return last > o.outdatedUpTo(owed) && o.trace[last].code == 0 && o.trace[last].edits == owed.command.edits
 }
 
+// passedInBatchBeforeEdit holds where a host's batch was done, and another followed. An edit does not repeat such a batch.
+func (o *oracle) passedInBatchBeforeEdit(owed obligation) bool {
+	last := o.lastRun([]*act{owed.command}, owed.host, len(o.trace))
+	isRolled := slices.ContainsFunc(owed.around, func(group *act) bool { return group.rolling })
+
+	if !isRolled || last <= o.outdatedUpTo(owed) || o.trace[last].code != 0 {
+		return false
+	}
+
+	return slices.ContainsFunc(o.trace[last:], func(run ran) bool { return run.name == owed.command.name && run.host != owed.host })
+}
+
 // isTolerated needs a skip_fail, and something under it that can have gone wrong.
 func (o *oracle) isTolerated(owed obligation) bool {
 	return owed.any(func(one *act) bool {
@@ -214,7 +226,9 @@ func (o *oracle) judgePass(caveats []string) (faults []string) {
 	checked := map[string]bool{}
 
 	for _, owed := range o.obligations() {
-		if fault := o.fault(owed); fault != "" {
+		isAdmitted := slices.Contains(caveats, "edited") && o.passedInBatchBeforeEdit(owed)
+
+		if fault := o.fault(owed); fault != "" && !isAdmitted {
 			faults = append(faults, fmt.Sprintf("%s on %s: %s", owed.command.name, owed.host, fault))
 		}
 

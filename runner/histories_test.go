@@ -33,7 +33,7 @@ const work = `runs=0 fails=0 own=$dir/$name.$SEATRIAL_HOST
 [ ! -e $own.fails ] || read fails <$own.fails
 echo $((runs + 1)) >$own.runs
 code=$((runs < fails))
-echo "$name $SEATRIAL_HOST $edits $code" >>$dir/trace
+echo "$name $SEATRIAL_HOST $edits $code $sender" >>$dir/trace
 exit $code
 `
 
@@ -50,7 +50,7 @@ func TestHistories(t *testing.T) {
 	var running errgroup.Group
 
 	seen := map[string]int{}
-	running.SetLimit(4)
+	running.SetLimit(12) // a history mostly waits
 
 	for seed := first; seed < first+count && !t.Failed(); seed++ {
 		running.Go(func() error {
@@ -276,6 +276,8 @@ func (h *history) live(from string) *runner.Ending {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 
+	h.hosts.change(func() { h.hosts.sender = h.process })
+
 	fate := h.drawFate(cancel)
 	options := runner.Options{Dir: h.path("out"), Home: h.path("home"), Keep: "always", Hurry: ctx, ResumeFrom: from}
 	options = runner.WithoutDiagnostics(runner.AfterEachEvent(options, fate.befall))
@@ -395,9 +397,9 @@ func (h *history) readTrace() {
 	lines := slices.Collect(strings.Lines(string(text)))
 
 	for _, line := range lines[len(h.trace):] {
-		run := ran{process: h.process}
+		var run ran
 
-		_, err := fmt.Sscan(line, &run.name, &run.host, &run.edits, &run.code)
+		_, err := fmt.Sscan(line, &run.name, &run.host, &run.edits, &run.code, &run.process)
 		require.NoError(h.t, err)
 
 		h.trace = append(h.trace, run)
@@ -416,4 +418,8 @@ func (h *history) removeLab() {
 
 	require.NoError(h.t, lab.Down(context.Background()))
 	require.NoError(h.t, lab.Close())
+
+	for name := range h.hosts.spools.Range {
+		_ = os.RemoveAll(filepath.Join("/var/tmp", name.(string))) // a command may still be writing there
+	}
 }

@@ -22,6 +22,8 @@ type Options struct {
 	Reuse bool
 	// ResumeFrom names a step, by its id or description, that a resume runs again with all later ones.
 	ResumeFrom string
+	// AllowLocal gives a resume the [Input.AllowLocal] that its run did not have.
+	AllowLocal bool
 	// WaitForLab is how long to wait for machines that another run has leased.
 	WaitForLab time.Duration
 	// Program is the version of seatrial, for the journal.
@@ -59,7 +61,8 @@ type Failure struct {
 // Choice is what to do about a [Failure].
 type Choice int
 
-// Retry tries the failed hosts again. Skip goes on, with the step tolerated and the run partial.
+// Retry tries the failed hosts again. It first reads the files again: after an edit the run goes on as a resume does,
+// and Pause is asked anew if a resume would refuse the edit. Skip goes on, with the step tolerated and the run partial.
 const (
 	Abort = Choice(execute.Abort)
 	Retry = Choice(execute.Retry)

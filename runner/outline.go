@@ -12,6 +12,8 @@ type Outline struct {
 	Networks []OutlineNetwork `json:"networks"`
 	Hosts    []OutlineHost    `json:"hosts"`
 	Steps    []OutlineStep    `json:"steps"`
+	// Variant is the plan's cell of its file's matrix.
+	Variant map[string]string `json:"variant,omitempty"`
 }
 
 // OutlineNetwork is a network of an [Outline].
@@ -19,6 +21,8 @@ type OutlineNetwork struct {
 	Name string `json:"name"`
 	CIDR string `json:"cidr"`
 	MTU  int    `json:"mtu,omitempty"`
+	// Router joins the networks that name the same one.
+	Router string `json:"router,omitempty"`
 }
 
 // OutlineHost is a host of an [Outline].
@@ -32,6 +36,8 @@ type OutlineHost struct {
 	Interfaces []scenarios.Interface `json:"interfaces"`
 	// Provision is set for a machine that the run would reimage.
 	Provision string `json:"provision,omitempty"`
+	// Machine is set for a host with any_of. Before a run it is only one that would do.
+	Machine string `json:"machine,omitempty"`
 	scenarios.Traits
 }
 
@@ -63,10 +69,11 @@ type OutlineRetry struct {
 // Outline returns the hosts and actions of a sound plan as they would run.
 func (p *Plan) Outline() Outline {
 	outline := Outline{Version: 1, Name: p.Scenario.Name, Networks: []OutlineNetwork{}, Hosts: []OutlineHost{}, Steps: []OutlineStep{}}
+	outline.Variant = p.Variant()
 
 	if underlay := p.Scenario.Underlay; underlay != nil {
 		for _, network := range underlay.Networks {
-			outline.Networks = append(outline.Networks, OutlineNetwork{Name: network.Name, CIDR: network.CIDR.String(), MTU: network.MTU})
+			outline.Networks = append(outline.Networks, OutlineNetwork{Name: network.Name, CIDR: network.CIDR.String(), MTU: network.MTU, Router: network.Router})
 		}
 
 		for _, host := range underlay.Hosts {
@@ -87,6 +94,7 @@ func outlineHost(host scenarios.Host) OutlineHost {
 	outline := OutlineHost{
 		Name: host.Name, Driver: host.Driver, Roles: append([]string{}, host.Roles...), Address: host.Address,
 		CPUs: host.CPUs, MemoryMiB: host.Memory >> 20, Interfaces: append([]scenarios.Interface{}, host.Interfaces...), Traits: host.Traits,
+		Machine: host.Machine,
 	}
 
 	if host.Reimages() {

@@ -11,6 +11,7 @@ import (
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/mask"
 	"github.com/seatrial/seatrial/runner/internal/gherkin"
+	"github.com/seatrial/seatrial/runner/internal/lifecycle"
 	"github.com/seatrial/seatrial/runner/internal/plan"
 	"github.com/seatrial/seatrial/scenarios"
 	"github.com/seatrial/seatrial/steps"
@@ -37,15 +38,23 @@ type Input struct {
 	Home string `json:"home,omitempty"`
 	// Taken is the subnets that pools must leave alone. Where it is nil, the drivers are asked when the lab is brought up.
 	Taken []netip.Prefix `json:"taken"`
+	// Machines names the machine that each host with any_of has got. Bring-up sets it, for a resume.
+	Machines map[string]string `json:"machines,omitempty"`
 	// Reserved is further subnets that pools must then leave alone.
 	Reserved []netip.Prefix `json:"-"`
 	// AllowReimage lets the run wipe the machines that its files ask it to.
 	AllowReimage bool `json:"allow_reimage,omitempty"`
+	// AllowLocal lets a rehearsal run its local steps.
+	AllowLocal bool `json:"allow_local,omitempty"`
 	// Env stands in for environment variables that are not set.
 	Env   map[string]string `json:"env,omitempty"`
 	From  string            `json:"from,omitempty"`
 	Until string            `json:"until,omitempty"`
 	Tags  []string          `json:"tags,omitempty"`
+	// Only picks cells of a matrix, each as KEY=VALUE. For [Catalog.Prepare] it must pick one.
+	Only []string `json:"only,omitempty"`
+	// Trial names a search, such as bisect, that the run is a part of. A lab that it creates stands beside that of a plain run.
+	Trial string `json:"trial,omitempty"`
 }
 
 // Purpose is what a plan is made for, which decides what is wrong with it.
@@ -73,7 +82,15 @@ type Plan struct {
 	Unselected bool
 
 	planned *plan.Plan
+	// leg is set while a suite runs the plan.
+	leg *lifecycle.Leg
 }
+
+// Variant returns the values of the plan's cell, or nil if its file has no matrix.
+func (p *Plan) Variant() map[string]string { return p.planned.Variant() }
+
+// Digest is the same for two sound plans with hosts whose files, hosts and rendered steps are the same. It confirms no secret.
+func (p *Plan) Digest() string { return p.planned.Digest() }
 
 // Prepare loads and plans. It reads files, and contacts nothing. The plan's Problems say whether it is sound.
 func (c Catalog) Prepare(input Input, purpose Purpose) *Plan {
@@ -95,7 +112,7 @@ func (c Catalog) Render(input Input) (string, *Plan) {
 }
 
 // IsFeature reports whether a file is Gherkin.
-func IsFeature(path string) bool { return plan.IsFeature(path) }
+func IsFeature(path string) bool { return gherkin.IsFeature(path) }
 
 // Sentences returns what a feature can say, each with the key of its kind of step.
 func (c Catalog) Sentences() [][2]string {
@@ -109,7 +126,7 @@ func (c Catalog) Sentences() [][2]string {
 		all = append(all, [2]string{rule.Text, rule.Kind})
 	}
 
-	return append(all, [2]string{gherkin.Endings, ""})
+	return append(all, [2]string{plan.MonitorSentence, ""}, [2]string{gherkin.Endings, ""})
 }
 
 // Store returns the labs under a private folder.

@@ -35,7 +35,18 @@ func (c Catalog) Resume(ctx context.Context, options Options, force bool) (*Endi
 		return nil, errors.Join(r.masked(err), r.close())
 	}
 
-	first := r.firstEvent()
+	first, warnings := r.resumeEvent(course)
+
+	return r.complete(ctx, first, func(ctx context.Context) error {
+		r.warnOf(warnings)
+
+		return r.restoreLab(ctx)
+	})
+}
+
+// resumeEvent returns the first event of a resume, and the warnings that follow it.
+func (r *run) resumeEvent(course *resume.Course) (first events.Event, warnings []string) {
+	first = r.firstEvent()
 	course.Record(first.Run)
 
 	warnings, sendsChangedFile := course.ChangedFiles()
@@ -43,13 +54,7 @@ func (c Catalog) Resume(ctx context.Context, options Options, force bool) (*Endi
 		first.Caveats = append(first.Caveats, events.Edited)
 	}
 
-	return r.complete(ctx, first, func(ctx context.Context) error {
-		for _, warning := range warnings {
-			r.journal.Warn("", "", warning)
-		}
-
-		return r.restoreLab(ctx)
-	})
+	return first, warnings
 }
 
 // reopen takes all that a resume needs before its first event, and decides its course.
@@ -64,12 +69,15 @@ func (r *run) reopen(ctx context.Context, catalog plan.Catalog, flags resume.Fla
 		return nil, err
 	}
 
+	r.private.Input.AllowLocal = r.private.Input.AllowLocal || r.AllowLocal
+
 	course, err := resume.Prepare(catalog, state, r.private, flags)
 	if err != nil {
 		return nil, err
 	}
 
 	r.plan = course.Plan
+	r.loaded = course.Loaded
 	r.Labels = state.Run.Labels
 	r.private.Keep = cmp.Or(r.Keep, r.private.Keep)
 
@@ -147,15 +155,20 @@ func (r *run) takeOver(ctx context.Context, course *resume.Course) error {
 		return err
 	}
 
-	if err := course.StopStale(ctx, r.keeper.Lab); err != nil {
-		return err
-	}
-
-	if err := course.DropSwitches(); err != nil {
+	if err := r.dropStale(ctx, course); err != nil {
 		return err
 	}
 
 	return folder.RemoveReports(r.Dir)
+}
+
+// dropStale ends the commands, and marks the power changes, of the steps that run again.
+func (r *run) dropStale(ctx context.Context, course *resume.Course) error {
+	if err := course.StopStale(ctx, r.keeper.Lab); err != nil {
+		return err
+	}
+
+	return course.DropSwitches()
 }
 
 // restoreLab brings the lab back to where the kept steps left it.

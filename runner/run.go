@@ -30,6 +30,9 @@ type run struct {
 	keeper   *lifecycle.Keeper
 	executor *execute.Executor
 
+	// loaded is the plan before any step changed its hosts, and edited the one that a retry at the pause has read.
+	loaded, edited *plan.Plan
+
 	// work ends at an interrupt, and cleanup at a second. Both end when the journal or a lease is lost.
 	work, cleanup context.Context
 	// begun is set once the first event is in the journal, and unrecorded once one is not.
@@ -40,7 +43,10 @@ type run struct {
 
 // Run runs a sound plan. Where it returns no Ending, nothing ran.
 func (p *Plan) Run(ctx context.Context, options Options) (*Ending, error) {
-	return p.run(ctx, newRun(p.planned.Catalog, options))
+	r := newRun(p.planned.Catalog, options)
+	r.keeper.Join(p.leg)
+
+	return p.run(ctx, r)
 }
 
 func (p *Plan) run(ctx context.Context, r *run) (*Ending, error) {
@@ -83,7 +89,7 @@ func (r *run) deploy(getLab func(context.Context) error) execute.Outcome {
 	ctx, cancel := r.withDeadline(began.Add(r.keeper.Queued))
 	defer cancel()
 
-	result := r.executor.Deploy(ctx)
+	result := r.deployThroughEdits(ctx)
 
 	if r.ownSteps != nil && !result.Status.Bad() {
 		result = r.ownSteps(ctx, r.executor)
@@ -156,6 +162,8 @@ func (r *run) open(ctx context.Context, planned *plan.Plan) (err error) {
 		return err
 	}
 
+	r.loaded = r.plan
+
 	r.journal, err = journal.Open(r.Dir, r.feed)
 	if err == nil && r.journal.Idle().Run != nil {
 		return fmt.Errorf("%s already holds a run; name another folder, or go on with `seatrial resume %[1]s`", r.Dir)
@@ -170,6 +178,7 @@ func (r *run) firstEvent() events.Event {
 	event.Run.Program = r.Program
 	event.Run.Labels = map[string]string{}
 	maps.Copy(event.Run.Labels, r.Labels)
+	r.plan.RecordCell(event.Run)
 
 	if r.plan.IsPartial() {
 		event.Caveats = append(event.Caveats, events.Partial)

@@ -2,8 +2,10 @@ package runner
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/seatrial/seatrial/internal/events"
+	"github.com/seatrial/seatrial/internal/stepid"
 	"github.com/seatrial/seatrial/internal/verdict"
 	"github.com/seatrial/seatrial/reports"
 	"github.com/seatrial/seatrial/runner/internal/execute"
@@ -38,6 +40,12 @@ func (r *run) leaveLab(result *execute.Outcome) *Ending {
 	started := r.private.IsOpen()
 	keep := r.keeper.Keeps(lifecycle.Ending{Keep: r.private.Keep, Status: result.Status, Borrowed: r.private.Borrowed, Started: started})
 
+	// After an interrupt no other cell starts.
+	goesOn := r.work.Err() == nil
+	if keep && goesOn && r.keeper.MustYield() {
+		keep = false
+	}
+
 	// What the journal may have missed is still in the hosts' spools, where a resume finds it.
 	if started && !r.unrecorded.Load() {
 		if err := lab.Tidy(r.cleanup, keep); err != nil {
@@ -54,6 +62,10 @@ func (r *run) leaveLab(result *execute.Outcome) *Ending {
 		return ending
 	}
 
+	if started && goesOn && r.keeper.HandOn(r.provenCheckpoints) {
+		return &Ending{}
+	}
+
 	if err := r.keeper.Down(); err != nil {
 		r.journal.Warn("", "", err.Error())
 
@@ -63,6 +75,32 @@ func (r *run) leaveLab(result *execute.Outcome) *Ending {
 	}
 
 	return &Ending{}
+}
+
+// provenCheckpoints returns the inputs of those checkpoints that another cell may take as its own. It would get
+// none of this run's caveats and excuses, so every step up to them must have passed.
+func (r *run) provenCheckpoints() map[string]string {
+	result := journal.Ask(r.journal, reports.Fold)
+	proven := map[string]string{}
+
+	for _, caveat := range []string{events.Resumed, events.Edited, events.Unchecked} {
+		if slices.Contains(result.Caveats, caveat) {
+			return proven
+		}
+	}
+
+	for _, step := range result.Steps {
+		passedEarlier := step.Reused && step.Status == events.Skipped
+		if step.Status != events.Passed && !passedEarlier {
+			break
+		}
+
+		if node := r.plan.Node(stepid.ID(step.ID)); node != nil && node.Checkpoint != "" {
+			proven[node.Checkpoint] = r.private.Keys[node.Checkpoint]
+		}
+	}
+
+	return proven
 }
 
 // report records the run's end, writes its reports and lets go of all that it holds.

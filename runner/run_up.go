@@ -15,6 +15,8 @@ import (
 // bringUp gives a new run its lab: a borrowed one, a kept one at a checkpoint, or a new one.
 func (r *run) bringUp(ctx context.Context) error {
 	checkpoint, news, err := r.obtainLab(ctx)
+	r.adoptMachines()
+
 	if err != nil {
 		return err
 	}
@@ -55,7 +57,9 @@ func (r *run) obtainLab(ctx context.Context) (checkpoint *plan.Node, news string
 		r.private.Keys = r.plan.CheckpointKeys()
 	}
 
-	if r.Reuse {
+	checkpoint = r.keeper.TakeOver(ctx, r.plan, r.private.Keys)
+
+	if checkpoint == nil && r.Reuse {
 		checkpoint = r.keeper.Reuse(ctx, r.plan, r.private.Keys)
 	}
 
@@ -64,6 +68,22 @@ func (r *run) obtainLab(ctx context.Context) (checkpoint *plan.Node, news string
 	}
 
 	return checkpoint, news, err
+}
+
+// adoptMachines goes on with the plan for the machines that hosts with any_of have got.
+func (r *run) adoptMachines() {
+	chosen := r.keeper.Chosen
+	if chosen == nil {
+		return
+	}
+
+	if chosen.Record(r.private.Key).FileDigest != r.journal.Idle().Run.FileDigest {
+		r.journal.Warn("", "", "the scenario was edited while the run waited for its machines, and runs as it is now")
+	}
+
+	r.journal.Append(events.Event{Type: events.Replanned, Change: chosen.ChangeFrom(r.plan, r.private.Key)})
+	r.plan = chosen
+	r.loaded = chosen
 }
 
 func (r *run) openPrivate() error {
@@ -85,6 +105,8 @@ func (r *run) openPrivate() error {
 func (r *run) newExecutor() {
 	r.executor = execute.New(execute.Config{
 		Dir: r.Dir, Journal: r.journal, Feed: r.feed, Private: r.private, Lab: r.keeper.Lab,
+		OutlineHosts: outlineHosts,
+
 		Pause: r.pause(), Work: r.work, Cleanup: r.cleanup, SkipDiagnostics: r.skipDiagnostics,
 	}, r.plan)
 }

@@ -33,6 +33,7 @@ func (c Catalog) Schema() map[string]any {
 	schema["title"] = "seatrial scenario"
 	schema["$defs"] = decode.Schema{
 		"steps":    decode.Schema{"type": []string{"array", "null"}, "items": step},
+		"monitors": schemaOfMonitors(stepKeys),
 		"defaults": closedObject(defaultKeys),
 		"underlay": decode.AnyOf(closedObject(underlayKeys), decode.Schema{"type": "string"}),
 		"ssh":      decode.SchemaOf(reflect.TypeFor[scenarios.SSH]()),
@@ -41,9 +42,17 @@ func (c Catalog) Schema() map[string]any {
 		"networks": decode.Schema{"type": "object", "additionalProperties": decode.SchemaOf(reflect.TypeFor[scenarios.Network]())},
 		"host":     decode.SchemaBeside(reflect.TypeFor[scenarios.Host](), driverKeys),
 		"hosts":    decode.ListOf(decode.Ref("host")),
+		"matrix":   schemaOfMatrix(),
 	}
 
 	return schema
+}
+
+func schemaOfMatrix() decode.Schema {
+	values := decode.ListOf(decode.Schema{"type": []string{"string", "number", "boolean"}})
+	rule := decode.Schema{"type": "object", "additionalProperties": values}
+
+	return decode.Schema{"type": "object", "properties": decode.Schema{"exclude": decode.ListOf(rule)}, "additionalProperties": values}
 }
 
 func propertiesOf(config any) decode.Schema {

@@ -81,7 +81,7 @@ func (c Collector) AtFailure(ctx context.Context, failure Failure, planned map[s
 func (c Collector) AfterPass(ctx context.Context, passed map[string]bool) []events.Table {
 	c.Folder = &Folder{Secrets: c.Folder.Secrets, keepsNothing: true}
 
-	families := c.families(func(kind steps.Kind) bool { return passed[kind.Key] })
+	families := c.families(func(kind steps.Kind) bool { return passed[kind.Key] || kind.Diagnostics.EveryPass })
 	found, _ := c.ask(ctx, passLimit, families, Failure{}, func(d *steps.Diagnostics) hook { return d.AfterPass })
 
 	return found.Tables

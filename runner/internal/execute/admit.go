@@ -116,7 +116,13 @@ func (a *attempt) admitAll(ctx context.Context, hosts []*underlay.Host) ([]*unde
 		return nil, combine(a.node, hosts, outcomes), nil
 	}
 
-	return left, admitted, errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil {
+		return left, admitted, err
+	}
+
+	outcome, err := a.admitLocal(ctx)
+
+	return left, outcome, err
 }
 
 // admitOnce records a host's excuse, which then holds for the later tries.

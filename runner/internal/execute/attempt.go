@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/seatrial/seatrial/internal/cause"
 	"github.com/seatrial/seatrial/internal/events"
 	"github.com/seatrial/seatrial/internal/plain"
 	"github.com/seatrial/seatrial/internal/wait"
@@ -27,6 +28,8 @@ type attempt struct {
 	log    *tryLog
 	// began is set once the action itself has been called.
 	began bool
+	// local is set for an action on the runner's machine.
+	local *localTry
 
 	mu sync.Mutex
 	// calls counts the commands that were sent to each host.
@@ -56,6 +59,7 @@ func (e *Executor) attempt(ctx context.Context, next try, hosts []*underlay.Host
 		a.warn("the log is incomplete: " + logErr.Error())
 	}
 
+	a.recordArtifacts()
 	a.fallSilent()
 
 	a.mu.Lock()
@@ -66,6 +70,7 @@ func (e *Executor) attempt(ctx context.Context, next try, hosts []*underlay.Host
 	if err = errors.Join(err, a.storeErr); err != nil {
 		result.Outcome = outcomeOfError(ctx, limited, err)
 		result.output = a.log.lastOutput()
+		result.clue = cause.InLog(e.Dir, next.logName())
 	}
 
 	result.beforeAction = !a.began && result.Status.Bad()
@@ -106,6 +111,11 @@ func (a *attempt) perform(ctx context.Context, hosts []*underlay.Host) (outcome 
 			err = fmt.Errorf("the %s step broke, which is a bug in it: %v", a.node.Kind.Key, fault)
 		}
 	}()
+
+	if err := a.openLocal(ctx); err != nil {
+		return outcome, err
+	}
+	defer a.closeLocal()
 
 	// A value may be missing only on hosts that when leaves out, so its error waits.
 	expandErr := a.expand(hosts)
@@ -153,7 +163,7 @@ func (a *attempt) run(ctx context.Context, hosts []*underlay.Host) (Outcome, err
 
 	switch a.action.Scope() {
 	case steps.Cluster:
-		hosts = nil
+		hosts = a.localHosts()
 	case steps.Power:
 		if err := a.executor.notePower(a.node, hosts); err != nil {
 			return Passed, err
@@ -173,6 +183,10 @@ func (a *attempt) run(ctx context.Context, hosts []*underlay.Host) (Outcome, err
 
 // values returns the variables of a command on a host, or with nil the values of an action on none.
 func (a *attempt) values(host *underlay.Host) map[string]string {
+	if a.isLocal(host) {
+		return a.localValues()
+	}
+
 	if host == nil {
 		return a.executor.visibleValues(a.node, "")
 	}
@@ -240,5 +254,5 @@ func (a *attempt) command(ctx context.Context, host *underlay.Host, job string, 
 
 	command.Notify = func(message string) { a.executor.Journal.Notice(a.node.ID, host.Name, message) }
 
-	return host.Run(ctx, job, command)
+	return host.Run(ctx, job, a.placed(host, command))
 }

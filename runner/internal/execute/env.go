@@ -1,14 +1,17 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/seatrial/seatrial/internal/captured"
 	"github.com/seatrial/seatrial/internal/events"
 	"github.com/seatrial/seatrial/internal/mask"
+	"github.com/seatrial/seatrial/runner/internal/journal"
 	"github.com/seatrial/seatrial/runner/internal/plan"
 	"github.com/seatrial/seatrial/runner/internal/values"
 	"github.com/seatrial/seatrial/scenarios"
@@ -25,11 +28,14 @@ func (a *attempt) env(hosts []*underlay.Host) *steps.Env {
 		Hosts: hosts, Selected: len(executor.Journal.Step(a.node.ID).Hosts), Lab: executor.Lab.Hosts, Kubernetes: current.Scenario.Kubernetes,
 		Log: a.log.stream(), Stream: a.log.stream, PreviousLogs: a.previousLogs,
 		Select: a.selectHosts, Run: a.runOnce, Query: a.query, Remember: a.remember,
-		Checkpoint: a.checkpoint, Amend: a.amend,
+		Checkpoint: a.checkpoint, Amend: a.amend, Break: a.makeFault, Heal: a.healHost, Artifacts: a.artifactsDir(), Tested: a.recordCases,
 		Value: a.value, Capture: a.capture, IsSecret: a.isSecret,
 		Mask: a.mask, Masked: current.Secrets.String, CopyMasked: current.Secrets.Copy,
 		Waiting: a.waitFor, Warn: a.warn, Observe: a.observe, Attach: executor.diagnosis.attacher(a.node),
 	}
+
+	env.Networks = executor.Lab.State().Networks
+	env.Began = journal.Ask(executor.Journal, func(state *events.State) time.Time { return cmp.Or(executor.ChecksSince, state.Started) })
 
 	if current.Underlay.Rehearsal {
 		env.Downloads, _ = filepath.Abs(filepath.Join(executor.Dir, "downloads")) // the folder has been opened by this path

@@ -7,14 +7,17 @@ package execute
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/seatrial/seatrial/internal/events"
 	"github.com/seatrial/seatrial/internal/stepid"
 	"github.com/seatrial/seatrial/runner/internal/journal"
 	"github.com/seatrial/seatrial/runner/internal/plan"
 	"github.com/seatrial/seatrial/runner/internal/private"
+	"github.com/seatrial/seatrial/scenarios"
 	"github.com/seatrial/seatrial/underlay"
 )
 
@@ -28,15 +31,21 @@ type Config struct {
 	Lab     *underlay.Lab
 	// Pause, if set, is asked what to do about a failure that would end the run.
 	Pause func(context.Context, Failure) Choice
+	// Reread, if set, is asked before a retry at the pause whether the files were edited. Its error refuses the edit.
+	Reread func() (edited bool, err error)
 	// Work ends at an interrupt, but not at the run's deadline. Cleanup is the context of every finally.
 	Work, Cleanup context.Context
 	// SkipDiagnostics is for tests that make thousands of runs fail.
 	SkipDiagnostics bool
+	// OutlineHosts gives hosts as `plan --json` has them.
+	OutlineHosts func([]scenarios.Host) json.RawMessage
 }
 
 // Executor runs the steps of one run.
 type Executor struct {
 	Config
+	// ChecksSince, if set, stands in for the run's start, so that checks do not blame one fault's traces on the next.
+	ChecksSince time.Time
 
 	current atomic.Pointer[plan.Plan]
 	// hosts changes only in an inventory step, which never runs beside another.
@@ -45,6 +54,13 @@ type Executor struct {
 	// deployed is set once the first Scenario has begun.
 	deployed *deployment
 	pausing  sync.Mutex
+	// editedAt is the paused step, once its retry has found the files edited.
+	editedAt atomic.Pointer[stepid.ID]
+	// beforeCleanup is how Deploy ended, once it has.
+	beforeCleanup Outcome
+	faults        faults
+	// checkLimit is set while verify is run again.
+	checkLimit CheckLimit
 }
 
 // New returns an executor for the plan that the journal holds.
@@ -87,6 +103,9 @@ func (e *Executor) Adopt(next *plan.Plan) {
 
 // Deploy runs steps, verify and the Scenarios, each only if all before it has passed.
 func (e *Executor) Deploy(ctx context.Context) Outcome {
+	e.healLeftovers(ctx)
+	defer e.healForEdit()
+
 	result := e.sequence(ctx, e.Plan().Phase(stepid.Steps), stopAtFailure)
 	if result.Status.Bad() {
 		return result
@@ -103,12 +122,13 @@ func (e *Executor) Deploy(ctx context.Context) Outcome {
 // CleanUp follows Deploy, however that ended: it collects diagnostics, and runs on_failure and finally.
 func (e *Executor) CleanUp(result Outcome) Outcome {
 	e.diagnosis.atEnd(result)
+	e.beginCleanup(result)
 
 	if result.Status.Bad() && e.Work.Err() == nil {
 		e.sequence(e.Work, e.Plan().Phase(stepid.OnFailure), runAll)
 	}
 
-	cleaned := e.sequence(e.Cleanup, e.Plan().Phase(stepid.Finally), runAll)
+	cleaned := e.withHealing("", e.Plan().Phase(stepid.Finally))
 	if !result.Status.Bad() {
 		result = cleaned
 	}

@@ -24,10 +24,10 @@ const (
 	outputLines = 40
 )
 
-// Output goes to the file in pieces of this size, or after this long, since small writes are slow.
+// Output goes to the file once there is this much, or after this long, since small writes are slow.
 const (
-	largestWrite = 256 << 10
-	writeDelay   = 50 * time.Millisecond
+	gatherUpTo = 16 << 10
+	writeDelay = 50 * time.Millisecond
 )
 
 // subject is what a try's output is shown under.
@@ -81,29 +81,35 @@ func (e *Executor) openLog(next try) *tryLog {
 }
 
 func (f *logFile) Write(p []byte) (int, error) {
-	f.gathered = append(f.gathered, p...)
-
-	if len(f.gathered) >= largestWrite {
-		f.flush()
+	if len(f.gathered)+len(p) < gatherUpTo {
+		f.gathered = append(f.gathered, p...)
+		return len(p), nil
 	}
+
+	f.flush()
+	f.store(p)
 
 	return len(p), nil
 }
 
 func (f *logFile) flush() {
-	if len(f.gathered) == 0 {
+	f.store(f.gathered)
+	f.gathered = f.gathered[:0]
+}
+
+func (f *logFile) store(output []byte) {
+	if len(output) == 0 {
 		return
 	}
 
 	if f.err == nil {
 		var written int
 
-		written, f.err = f.file.Write(f.gathered)
+		written, f.err = f.file.Write(output)
 		f.shown.Grew(written)
 	}
 
-	_, _ = f.last.Write(f.gathered) // it is memory
-	f.gathered = f.gathered[:0]
+	_, _ = f.last.Write(output) // it is memory
 }
 
 // stream returns a way into the log. Each has a mask of its own, so that another cannot cut a secret in two.

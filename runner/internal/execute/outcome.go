@@ -29,6 +29,8 @@ type Outcome struct {
 	stillRunning bool
 	excuse       events.Excuse
 	when         events.Answer
+	// byMonitor means that only a monitor has failed the step.
+	byMonitor bool
 }
 
 // Passed is the outcome of work with no fault.

@@ -51,12 +51,38 @@ func (e *Executor) ask(ctx context.Context, node *plan.Node, result Outcome) Cho
 	e.pausing.Lock()
 	defer e.pausing.Unlock()
 
-	e.Feed.Flush() // the failure is shown ahead of the question
+	// After an edit, a failure beside the paused step is retried with it.
+	for !e.GivesWayToEdit() && ctx.Err() == nil {
+		e.Feed.Flush() // the failure is shown ahead of the question
 
-	choice := e.Pause(ctx, failure)
-	if choice == Skip && !failure.Skippable {
-		return Abort
+		choice := e.Pause(ctx, failure)
+
+		switch {
+		case choice == Skip && !failure.Skippable:
+			return Abort
+		case choice != Retry || e.canRetryAsItIs(node):
+			return choice
+		}
 	}
 
-	return choice
+	return Abort
+}
+
+// canRetryAsItIs reads the files again. Where they were edited the executor gives way, unless the edit is refused.
+func (e *Executor) canRetryAsItIs(node *plan.Node) bool {
+	if e.Reread == nil {
+		return true
+	}
+
+	edited, err := e.Reread()
+
+	switch {
+	case err != nil:
+		e.Journal.Notice("", "", "Nothing was retried, since the files cannot be used as they are now:\n"+err.Error())
+	case edited:
+		e.Journal.Notice("", "", "The files were edited, so the run goes on as a resume does.")
+		e.editedAt.Store(&node.ID)
+	}
+
+	return err == nil && !edited
 }

@@ -28,6 +28,10 @@ func (e *Executor) runScenarios(ctx context.Context) Outcome {
 	all := e.Plan().Phase(stepid.Scenarios)
 
 	for _, scenario := range all {
+		if e.GivesWayToEdit() {
+			return putOff
+		}
+
 		if scenario.LeftOut == "" && ctx.Err() == nil && len(all) > 1 {
 			if begun := e.BeginScenario(ctx); begun.Status.Bad() {
 				return Worse(result, begun)
@@ -42,6 +46,11 @@ func (e *Executor) runScenarios(ctx context.Context) Outcome {
 
 // BeginScenario saves the deployed state before the first of several Scenarios, and goes back to it before each other.
 func (e *Executor) BeginScenario(ctx context.Context) Outcome {
+	// A program's test has no end of its own at which its faults would.
+	if healed := e.HealWithin(stepid.Scenarios); healed.Status.Bad() {
+		return healed
+	}
+
 	var err error
 
 	switch {
@@ -61,6 +70,9 @@ func (e *Executor) BeginScenario(ctx context.Context) Outcome {
 		return Outcome{Status: events.Error, Message: "the Scenarios cannot start from the deployed state: " + err.Error()}
 	}
 }
+
+// CanRevert reports whether [Executor.BeginScenario] brings the deployed state back.
+func (e *Executor) CanRevert() bool { return e.deployed != nil && e.deployed.saved }
 
 func (e *Executor) saveDeployed(ctx context.Context) error {
 	if err := e.Lab.CanSnapshot(ctx); errors.Is(err, errors.ErrUnsupported) {

@@ -60,11 +60,18 @@ func (e *Executor) parallel(ctx context.Context, nodes []*plan.Node) Outcome {
 // is Passed if the run may go on, and otherwise says which action failed.
 func (e *Executor) Run(ctx context.Context, id stepid.ID) Outcome {
 	node := e.Plan().Node(id) // an earlier step may have had it rendered again
+
+	if remade := e.remakeFaults(ctx, node); remade.Status.Bad() {
+		return remade
+	}
+
 	recorded := e.Journal.Step(id)
 	result := Outcome{Status: recorded.Status, Message: recorded.Message}
 
 	switch {
 	case recorded.Status != "":
+	case e.isPutOff(id):
+		return putOff
 	case node.LeftOut != "" && !e.hasUncleared(node):
 		e.leaveOut(node)
 	default:
@@ -75,7 +82,8 @@ func (e *Executor) Run(ctx context.Context, id stepid.ID) Outcome {
 		return Outcome{Status: events.Passed, stillRunning: result.stillRunning}
 	}
 
-	if !node.Group {
+	if !node.Group || result.byMonitor {
+		result.byMonitor = false
 		result.Message = fmt.Sprintf("step %s (%s) at %s: %s", node.ID, node.Description, node.Source, result.Message)
 	}
 
@@ -132,13 +140,16 @@ func (e *Executor) runUntilSettled(ctx context.Context, node *plan.Node) Outcome
 
 // runOnce gives a step all its tries.
 func (e *Executor) runOnce(ctx context.Context, node *plan.Node) Outcome {
-	var result Outcome
+	result := e.runWatched(ctx, node, func() Outcome {
+		ctx, cancel := e.withCheckLimit(ctx, node)
+		defer cancel()
 
-	if node.Group {
-		result = e.runGroup(ctx, node)
-	} else {
-		result = e.runAction(ctx, node)
-	}
+		if node.Group {
+			return e.runGroup(ctx, node)
+		}
+
+		return e.runAction(ctx, node)
+	})
 
 	// A step has no excuse of its own but this one. And what ended the context is never tolerated.
 	result.excuse = ""
@@ -182,7 +193,7 @@ func (e *Executor) tryGroup(ctx context.Context, group *plan.Node) Outcome {
 		result = e.sequence(ctx, group.Steps, afterFailure(group.AllRun))
 	}
 
-	cleaned := e.sequence(e.Cleanup, group.Finally, runAll)
+	cleaned := e.withHealing(group.ID, group.Finally)
 	if result.Status.Bad() {
 		return result
 	}
@@ -203,9 +214,14 @@ func (e *Executor) resetWithin(group *plan.Node) {
 	e.Journal.Append(events.Event{Type: events.StepsReset, Steps: ids})
 }
 
-// reopen gives a step that has failed all its tries again.
+// reopen gives a step that has failed all its tries again. Only a whole new run of it can clear an outage.
 func (e *Executor) reopen(node *plan.Node) {
-	e.Journal.Append(events.Event{Type: events.StepsReopened, Steps: []string{string(node.ID)}})
+	event := events.Event{Type: events.StepsReopened, Steps: []string{string(node.ID)}}
+	if journal.AskOf(e.Journal, node.ID, (*events.Step).HasEndedInOutage) {
+		event.Type = events.StepsReset
+	}
+
+	e.Journal.Append(event)
 
 	if node.Group {
 		e.resetWithin(node)

@@ -26,6 +26,7 @@ type report struct {
 	Outcome
 	exitCode             *int
 	output               string
+	clue                 events.Clue
 	beforeAction, logCut bool
 }
 
@@ -89,7 +90,7 @@ func (e *Executor) endTry(ctx context.Context, ended try, result report) bool {
 	node := ended.node
 	event := events.Event{
 		Type: events.TryEnded, Step: string(node.ID), Host: ended.host, Try: ended.serial,
-		Status: result.Status, Message: result.Message, ExitCode: result.exitCode, Output: result.output,
+		Status: result.Status, Message: result.Message, ExitCode: result.exitCode, Output: result.output, Clue: result.clue,
 		StillRunning: result.stillRunning, BeforeAction: result.beforeAction, LogCut: result.logCut,
 	}
 
@@ -107,6 +108,8 @@ func (e *Executor) endTry(ctx context.Context, ended try, result report) bool {
 	if !e.Journal.Append(event) {
 		return false
 	}
+
+	e.forgetLocal(ended)
 
 	if ended.host != "" {
 		e.hosts[ended.host].Forget(JobPrefix(ended.key, ended.serial))

@@ -48,7 +48,7 @@ func (a *attempt) askConditions(ctx context.Context, host *underlay.Host) (Outco
 	leftOut := skipped(events.ByWhen, whenDoesNotHold)
 
 	for depth, condition := range a.node.Conditions {
-		if _, isConstant := condition.Constant(); isConstant {
+		if _, isConstant := condition.Constant(); isConstant || !a.isAskedOf(condition, host) {
 			continue
 		}
 

@@ -2,7 +2,6 @@
 package folder
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -53,19 +52,13 @@ func WriteReports(dir string, result *reports.Result) error {
 
 	errs = append(errs, writePages(dir))
 	errs = append(errs, writeReport(filepath.Join(dir, junitFile), result, junit.Write))
-	errs = append(errs, atomicfile.WriteJSON(filepath.Join(dir, resultFile), result, 0o644))
+	errs = append(errs, writeReport(filepath.Join(dir, resultFile), result, writeResult))
 
 	return errors.Join(errs...)
 }
 
 func writeReport(path string, result *reports.Result, write func(io.Writer, *reports.Result) error) error {
-	var text bytes.Buffer
-
-	if err := write(&text, result); err != nil {
-		return err
-	}
-
-	return atomicfile.Write(path, text.Bytes(), 0o644)
+	return atomicfile.Stream(path, 0o644, func(w io.Writer) error { return write(w, result) })
 }
 
 // writePages writes the reports that are for people.

@@ -198,3 +198,6 @@ func SaidIn(step *godog.Step) Said {
 	}
 	return said
 }
+
+// IsFeature reports whether a file is Gherkin.
+func IsFeature(path string) bool { return strings.EqualFold(filepath.Ext(path), ".feature") }

@@ -14,6 +14,7 @@ import (
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/seatrial/seatrial/scenarios"
 	"github.com/seatrial/seatrial/steps"
 )
 
@@ -43,6 +44,8 @@ type Rule struct {
 	steps.Sentence
 	Kind    string
 	Pattern *regexp.Regexp
+	// Defined is set for a sentence that a file defines.
+	Defined *scenarios.Sentence
 	flat    bool
 	keys    []string
 }
@@ -55,20 +58,61 @@ func NewGrammar(kinds []steps.Kind) Grammar {
 	var grammar Grammar
 	for _, kind := range append(slices.Clip(kinds), steps.Kind{Flat: true, Sentences: []steps.Sentence{{Text: anyStep}}}) {
 		for _, sentence := range kind.Sentences {
-			rule, pattern, done := Rule{Sentence: sentence, Kind: kind.Key, flat: kind.Flat}, "^", 0
-			for _, at := range placeholder.FindAllStringSubmatchIndex(sentence.Text, -1) {
-				value, name := quoted, at[2:4]
-				if name[0] < 0 {
-					value, name = `(\d+)`, at[4:6]
-				}
-				pattern, done = pattern+regexp.QuoteMeta(sentence.Text[done:at[0]])+value, at[1]
-				rule.keys = append(rule.keys, sentence.Text[name[0]:name[1]])
-			}
-			rule.Pattern = regexp.MustCompile(pattern + regexp.QuoteMeta(sentence.Text[done:]) + endings)
-			grammar = append(grammar, rule)
+			grammar = append(grammar, Rule{Sentence: sentence, Kind: kind.Key, flat: kind.Flat}.compile(""))
 		}
 	}
 	return grammar
+}
+
+// Defined returns the rule of a sentence that a file defines. Its step includes that file, with the values as vars.
+func Defined(sentence scenarios.Sentence) Rule {
+	includes := steps.Sentence{Text: sentence.Text, With: map[string]string{"include": sentence.File}}
+
+	return Rule{Sentence: includes, Kind: "vars", Defined: &sentence}.compile("vars.")
+}
+
+// compile gives the rule its pattern. Each placeholder stands for the key of its name, after a prefix.
+func (r Rule) compile(prefix string) Rule {
+	pattern := "^"
+	done := 0
+
+	for _, at := range placeholder.FindAllStringSubmatchIndex(r.Text, -1) {
+		value := quoted
+		name := at[2:4]
+
+		if name[0] < 0 {
+			value = r.bareValue()
+			name = at[4:6]
+		}
+
+		pattern += regexp.QuoteMeta(r.Text[done:at[0]]) + value
+		done = at[1]
+		r.keys = append(r.keys, prefix+r.Text[name[0]:name[1]])
+	}
+
+	r.Pattern = regexp.MustCompile(pattern + regexp.QuoteMeta(r.Text[done:]) + endings)
+
+	return r
+}
+
+// bareValue matches a value without quotes: a number, or in a defined sentence one word, which its param then judges.
+func (r Rule) bareValue() string {
+	if r.Defined != nil {
+		return `([^\s",]*[^\s",:])`
+	}
+
+	return `(\d+)`
+}
+
+func (r Rule) takesStep() bool { return r.Text == anyStep && r.Defined == nil }
+
+// shown is how a message names the rule.
+func (r Rule) shown() string {
+	if r.Defined != nil {
+		return r.Text + " (" + r.Defined.Source.String() + ")"
+	}
+
+	return r.Text
 }
 
 // Said is a sentence of a feature, with what stands under it.
@@ -89,12 +133,12 @@ func (g Grammar) Step(said Said, isStepKey func(string) bool) (string, error) {
 		return "", err
 	}
 	step := tree{}
-	switch wanted := rule.DocString != "" || rule.Text == anyStep; {
+	switch wanted := rule.DocString != "" || rule.takesStep(); {
 	case wanted && said.DocString == nil:
 		return "", errors.New(`this sentence needs a doc string under it, between two lines of """`)
 	case !wanted && said.DocString != nil:
 		return "", errors.New("this sentence takes no doc string")
-	case rule.Text == anyStep:
+	case rule.takesStep():
 		var nodes map[string]yaml.Node
 		if err := yaml.Unmarshal([]byte(*said.DocString), &nodes); err != nil {
 			return "", fmt.Errorf("expected the doc string to be one step in YAML: %w", err)
@@ -155,7 +199,10 @@ func (r Rule) addRow(step tree, row []string, isStepKey func(string) bool) error
 		return fmt.Errorf("expected a table of keys and values, found a row of %d cells", len(row))
 	}
 	key, value := row[0], any(row[1])
-	if first, _, _ := strings.Cut(key, "."); !r.flat && !isStepKey(first) {
+	first, _, _ := strings.Cut(key, ".")
+	isParam := r.Defined != nil && slices.Contains(r.Defined.Params, first)
+
+	if isParam || !r.flat && !isStepKey(first) {
 		key = r.Kind + "." + key
 	}
 	if strings.HasPrefix(row[1], "[") || strings.HasPrefix(row[1], "{") {
@@ -174,7 +221,7 @@ func (g Grammar) Match(text string) (Rule, []string, error) {
 	var texts, values []string
 	for _, rule := range g {
 		if found := rule.Pattern.FindStringSubmatch(text); found != nil {
-			rules, texts, values = append(rules, rule), append(texts, rule.Text), found[1:]
+			rules, texts, values = append(rules, rule), append(texts, rule.shown()), found[1:]
 		}
 	}
 	switch len(rules) {

@@ -67,9 +67,10 @@ func TestEveryFieldIsMaskedOrIdentifiesSomething(t *testing.T) {
 
 	for path := range strings.FieldsSeq(`
 		Event.Type Event.Step Event.Host Event.Status Event.Hosts Event.Steps Event.Log Event.Batches Event.Caveats Event.Excuse
+		TestCase.Status TestCase.Host Artifacts.Host Artifacts.Folder
 		Run.ID Run.Program Run.Scenario Run.Underlay Run.Drivers Run.File Run.FileDigest Run.Reset Run.Reopen Lab.Name Lab.ID
 		Planned.ID Planned.Key Planned.Phase Planned.Kind Planned.Fingerprint Planned.Digest Planned.Selection Planned.Conditions
-		Case.ID Machine.Name Machine.Driver Evidence.File`) {
+		Case.ID Machine.Name Machine.Is Machine.Driver Evidence.File Monitor.Fingerprint`) {
 		assert.True(t, unmasked[path], "%s identifies something, and must stay as it is", path)
 		delete(unmasked, path)
 	}

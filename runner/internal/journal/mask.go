@@ -29,6 +29,9 @@ func Masked(event events.Event, secrets *mask.Set) events.Event {
 	}
 
 	event.Output = hide(event.Output)
+	event.Clue = events.Clue{Line: hide(event.Clue.Line), Context: hide(event.Clue.Context)}
+	event.Cases = mapped(event.Cases, hide.testCase)
+	event.Artifacts = through(event.Artifacts, hide.artifacts)
 	event.Evidence = mapped(event.Evidence, hide.evidence)
 	event.Table = through(event.Table, hide.table)
 	event.Run = through(event.Run, hide.run)
@@ -40,14 +43,9 @@ func Masked(event events.Event, secrets *mask.Set) events.Event {
 type masker func(string) string
 
 func (hide masker) run(run events.Run) events.Run {
-	run.Labels = maps.Clone(run.Labels)
-
-	// A secret inside a label is chance, as 1 is in 412. A label that is nothing else was given by mistake.
-	for key, value := range run.Labels {
-		if hide(value) == mask.Hidden {
-			run.Labels[key] = mask.Hidden
-		}
-	}
+	run.Labels = hide.labels(run.Labels)
+	maps.Copy(run.Labels, run.Variant) // a cell's values identify it, and two cells must never look alike
+	run.Vars = hide.vars(run.Vars)
 
 	run.Steps = mapped(run.Steps, hide.step)
 	run.Topology = through(run.Topology, hide.topology)
@@ -66,8 +64,15 @@ func (hide masker) step(step events.Planned) events.Planned {
 	step.Source = hide(step.Source)
 	step.Description = hide(step.Description)
 	step.Keyword = hide(step.Keyword)
+	step.Text = hide(step.Text)
 	step.Tags = mapped(step.Tags, hide)
 	step.Case = through(step.Case, hide.test)
+	step.Monitors = mapped(step.Monitors, func(monitor events.Monitor) events.Monitor {
+		monitor.Description = hide(monitor.Description)
+		monitor.Source = hide(monitor.Source)
+
+		return monitor
+	})
 
 	return step
 }
@@ -105,6 +110,20 @@ func (hide masker) evidence(evidence events.Evidence) events.Evidence {
 	return evidence
 }
 
+func (hide masker) testCase(test events.TestCase) events.TestCase {
+	test.Classname = hide(test.Classname)
+	test.Name = hide(test.Name)
+	test.Message = hide(test.Message)
+
+	return test
+}
+
+func (hide masker) artifacts(kept events.Artifacts) events.Artifacts {
+	kept.Files = mapped(kept.Files, hide)
+
+	return kept
+}
+
 // table also cuts the table to size, with its bad rows first.
 func (hide masker) table(table events.Table) events.Table {
 	bad := slices.DeleteFunc(slices.Clone(table.Rows), func(row events.Row) bool { return !row.Bad })
@@ -138,4 +157,39 @@ func through[T any](pointer *T, change func(T) T) *T {
 	}
 
 	return new(change(*pointer))
+}
+
+const (
+	mostVars   = 200
+	longestVar = 500
+)
+
+// labels hides only a value that is nothing but a secret, which was given by mistake.
+// A secret inside a label is chance, as 1 is in 412.
+func (hide masker) labels(labels map[string]string) map[string]string {
+	labels = maps.Clone(labels)
+
+	for key, value := range labels {
+		if hide(value) == mask.Hidden {
+			labels[key] = mask.Hidden
+		}
+	}
+
+	return labels
+}
+
+// vars also cuts the values to size, and keeps the first by name.
+func (hide masker) vars(vars map[string]string) map[string]string {
+	if len(vars) == 0 {
+		return nil
+	}
+
+	names := slices.Sorted(maps.Keys(vars))
+	masked := map[string]string{}
+
+	for _, name := range names[:min(len(names), mostVars)] {
+		masked[plain.Line(hide(name), longestVar)] = plain.Line(hide(vars[name]), longestVar)
+	}
+
+	return masked
 }

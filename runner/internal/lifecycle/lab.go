@@ -10,6 +10,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/events"
 	"github.com/seatrial/seatrial/internal/plain"
+	"github.com/seatrial/seatrial/runner/internal/access"
 	"github.com/seatrial/seatrial/runner/internal/plan"
 	"github.com/seatrial/seatrial/scenarios"
 	"github.com/seatrial/seatrial/underlay"
@@ -29,6 +30,8 @@ type Keeper struct {
 	Leased context.Context
 	// Queued is how long the keeper has waited for them.
 	Queued time.Duration
+	// Chosen is the plan for the machines that hosts with any_of last got, also where they did not come up.
+	Chosen *plan.Plan
 
 	store     underlay.Store
 	patience  time.Duration
@@ -36,6 +39,13 @@ type Keeper struct {
 	loseLease context.CancelCauseFunc
 	// releaseSubnets lets other labs choose theirs.
 	releaseSubnets func()
+	// leg is the run's place in a suite, or nil. received is the handover that Lab came with, until it is reverted.
+	leg      *Leg
+	received *handover
+	// origin is the cell that ran the steps up to the checkpoint that the run started from, if another did.
+	origin string
+	// reused means that the lab is older than the suite.
+	reused bool
 }
 
 // New returns a keeper that waits so long for leased machines. tell hears of its work.
@@ -50,13 +60,18 @@ func New(store underlay.Store, patience time.Duration, tell func(events.Event)) 
 func (k *Keeper) Claim(ctx context.Context, planned *plan.Plan) error {
 	defer k.releaseSubnets()
 
-	lab, err := k.store.Claim(ctx, planned.Scenario.Name, planned.File(), *planned.Underlay, planned.Input.Taken...)
+	if err := k.makeRoom(ctx, planned); err != nil {
+		return err
+	}
+
+	lab, err := k.store.Claim(ctx, planned.LabName(), planned.File(), *planned.Underlay, planned.Input.Taken...)
 	k.Lab = lab
 
 	return err
 }
 
 // Create makes a new lab for a plan. It returns what there is to say of that.
+// Where hosts have any_of, Chosen then holds the plan for the machines that they got.
 func (k *Keeper) Create(ctx context.Context, planned *plan.Plan) (news string, err error) {
 	if err := k.Claim(ctx, planned); err != nil {
 		return "", err
@@ -66,6 +81,10 @@ func (k *Keeper) Create(ctx context.Context, planned *plan.Plan) (news string, e
 		if err := k.Lab.CanSnapshot(ctx); err != nil && !errors.Is(err, errors.ErrUnsupported) {
 			return "", fmt.Errorf("the checkpoint at %s would fail: %w", planned.Checkpoints[0].Source, err)
 		}
+	}
+
+	if len(planned.Underlay.Wishes) > 0 {
+		return k.upOnAny(ctx, planned)
 	}
 
 	if err := k.lease(ctx, planned); err != nil {
@@ -91,8 +110,8 @@ func (k *Keeper) Borrow(planned *plan.Plan) error {
 }
 
 // Reopen opens the lab of an earlier run, provided that it is the same.
-func (k *Keeper) Reopen(want events.Lab, access underlay.Access) error {
-	err := k.open(want.Name, access)
+func (k *Keeper) Reopen(want events.Lab, hold underlay.Access) error {
+	err := k.open(want.Name, hold)
 
 	if errors.Is(err, underlay.ErrNoLab) || err == nil && k.Lab.State().ID != want.ID {
 		return Gone(want)
@@ -106,8 +125,8 @@ func Gone(lab events.Lab) error {
 	return fmt.Errorf("lab %s was removed or replaced, or SEATRIAL_HOME is another; %w", lab.Name, ErrGone)
 }
 
-func (k *Keeper) open(name string, access underlay.Access) error {
-	lab, err := k.store.Open(name, access)
+func (k *Keeper) open(name string, hold underlay.Access) error {
+	lab, err := k.store.Open(name, hold)
 	if err != nil {
 		return err
 	}
@@ -152,7 +171,13 @@ func (k *Keeper) Attach(ctx context.Context, planned *plan.Plan) error {
 		return err
 	}
 
-	return k.Lab.Attach(ctx)
+	if err := k.Lab.Attach(ctx); err != nil {
+		return err
+	}
+
+	k.Lab.RecordConsoles(ctx)
+
+	return nil
 }
 
 // Reattach is Attach for a resume, whose plan may have other roles and logins.
@@ -170,6 +195,7 @@ func (k *Keeper) Reattach(ctx context.Context, planned *plan.Plan) error {
 		return fmt.Errorf("%w; %w", err, ErrGone)
 	}
 
+	k.Lab.RecordConsoles(ctx)
 	k.Queued = 0 // the deadline starts again after the wait
 
 	return nil
@@ -177,9 +203,7 @@ func (k *Keeper) Reattach(ctx context.Context, planned *plan.Plan) error {
 
 // lease takes the lab's physical machines.
 func (k *Keeper) lease(ctx context.Context, planned *plan.Plan) error {
-	k.Lab.Reimage = planned.Input.AllowReimage
-	k.Lab.Progress = k.progress()
-	k.Lab.Warn = func(message string) { k.tell(events.Event{Type: events.Warning, Message: message}) }
+	k.equip(planned)
 
 	began := time.Now()
 
@@ -189,7 +213,14 @@ func (k *Keeper) lease(ctx context.Context, planned *plan.Plan) error {
 
 	k.Queued = time.Since(began)
 
-	return k.Lab.Undisturbed()
+	return errors.Join(k.Lab.Undisturbed(), access.NoteCluster(k.Lab, planned.Scenario.Kubernetes))
+}
+
+// equip tells the lab what it may do, and whom to tell of it.
+func (k *Keeper) equip(planned *plan.Plan) {
+	k.Lab.Reimage = planned.Input.AllowReimage
+	k.Lab.Progress = k.progress()
+	k.Lab.Warn = func(message string) { k.tell(events.Event{Type: events.Warning, Message: message}) }
 }
 
 func (k *Keeper) progress() func(what string, done, total int64) {
@@ -213,6 +244,8 @@ func (k *Keeper) progress() func(what string, done, total int64) {
 
 // Close lets go of the lab, which stays as it is.
 func (k *Keeper) Close() error {
+	defer k.leg.end()
+
 	k.releaseSubnets()
 
 	if k.Lab == nil {

@@ -37,6 +37,7 @@ func (k *Keeper) Reuse(ctx context.Context, planned *plan.Plan, keys map[string]
 	}
 
 	k.Lab = lab
+	k.reused = true
 	k.releaseSubnets()
 
 	message := fmt.Sprintf("Lab %s is back at checkpoint %s (step %s) after %s", name, checkpoint.Checkpoint, checkpoint.ID, plain.Duration(time.Since(began)))

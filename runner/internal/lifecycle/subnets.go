@@ -24,14 +24,20 @@ const (
 // ChooseSubnets returns the plan with subnets that no other lab has, which means planning again
 // if one from a pool is taken. Other labs wait with their choice until this one is recorded.
 func (k *Keeper) ChooseSubnets(ctx context.Context, planned *plan.Plan) (*plan.Plan, error) {
+	k.receive()
+
 	input := planned.Input
 	if !planned.DrawsSubnets || input.Taken != nil || input.Home == "" {
 		return planned, nil
 	}
 
-	k.lockSubnets(ctx)
-
-	input.Taken = k.takenSubnets(ctx, planned)
+	if k.received != nil {
+		// The same choice as the lab's first run had leads to the same subnets.
+		input.Taken = append([]netip.Prefix{}, k.Lab.State().Taken...)
+	} else {
+		k.lockSubnets(ctx)
+		input.Taken = k.takenSubnets(ctx, planned)
+	}
 
 	clashes := slices.ContainsFunc(planned.Underlay.Networks, func(network scenarios.Network) bool {
 		return len(network.Pool) > 0 && !network.Exists() && slices.ContainsFunc(input.Taken, network.CIDR.Overlaps)

@@ -167,6 +167,12 @@ func (n *Node) decode(decoder *decode.Decoder) steps.Action {
 }
 
 func (p *planner) checkHosts(node *Node, step scenarios.Step) {
+	if node.IsLocal() {
+		p.checkLocal(node, step)
+
+		return
+	}
+
 	hostsAt, ownHosts := step.Positions["hosts"]
 	scope := node.Action.Scope()
 

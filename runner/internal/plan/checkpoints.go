@@ -57,3 +57,36 @@ func (p *Plan) CheckpointKeys() map[string]string {
 
 	return keys
 }
+
+// SharingKeys is [Plan.CheckpointKeys] for the cells of one matrix. It is stricter, since a cell that starts from
+// another's checkpoint gets no caveat: the steps must also have had the same limits, and the same cluster.
+func (p *Plan) SharingKeys() map[string]string {
+	keys := p.CheckpointKeys()
+
+	sum := sha256.New()
+	fmt.Fprintf(sum, "%q %q\n", p.File(), p.Underlay.Path)
+
+	if cluster := p.Scenario.Kubernetes; cluster != nil {
+		fmt.Fprintf(sum, "%q %q %q %t\n", cluster.Hosts.String(), cluster.Kubeconfig, cluster.Context, cluster.Sudo)
+	}
+
+	for _, node := range p.Nodes {
+		fmt.Fprintln(sum, node.pace())
+
+		if key := keys[node.Checkpoint]; key != "" {
+			keys[node.Checkpoint] = key + hex.EncodeToString(sum.Sum(nil))
+		}
+	}
+
+	return keys
+}
+
+// pace is what can decide whether a step passes, and is no part of what it does.
+func (n *Node) pace() string {
+	text := fmt.Sprint(n.Tries, n.Timeout, n.Batch, n.Reconnect)
+	if n.Rolling != nil {
+		text += fmt.Sprint(n.Rolling.Batch)
+	}
+
+	return text
+}

@@ -15,9 +15,6 @@ import (
 	"github.com/seatrial/seatrial/scenarios"
 )
 
-// IsFeature reports whether a file is Gherkin.
-func IsFeature(path string) bool { return strings.EqualFold(filepath.Ext(path), ".feature") }
-
 // loadFeatures reads the Scenarios, and loads the one deployment that they name.
 func (p *Plan) loadFeatures() []gherkin.Scenario {
 	var cases []gherkin.Scenario
@@ -92,7 +89,7 @@ func (p *planner) planCases(cases []gherkin.Scenario) {
 		return
 	}
 
-	grammar := gherkin.NewGrammar(p.plan.Catalog.Kinds)
+	grammar := p.grammar()
 	deployed := p.captured
 
 	var groups []*Node
@@ -117,16 +114,22 @@ func (p *planner) planCase(grammar gherkin.Grammar, one gherkin.Scenario, id ste
 	group.Description = one.Name
 
 	keywords := map[diag.Position]string{}
+	defined := map[diag.Position]bool{}
 	p.thens = map[diag.Position]bool{}
 
 	for _, said := range one.Sentences {
-		step, ok := p.readSentence(grammar, said, diag.Position{File: one.File, Line: said.Line})
+		step, ok := p.readInScenario(grammar, said, diag.Position{File: one.File, Line: said.Line})
 		if ok {
 			group.Steps = append(group.Steps, step)
 			keywords[step.Source] = said.Keyword
 			p.thens[step.Source] = said.Then
+
+			rule, _, _ := grammar.Match(said.Text) // readSentence has matched it
+			defined[step.Source] = rule.Defined != nil
 		}
 	}
+
+	group.Steps = p.nestUnderMonitors(group.Steps)
 
 	node := p.step(group, id, p.defaults(stepid.Scenarios))
 	test := &events.Case{ID: string(id), Feature: one.Feature, Name: one.Name, Source: node.Source, Tags: one.Tags}
@@ -134,6 +137,12 @@ func (p *planner) planCase(grammar gherkin.Grammar, one gherkin.Scenario, id ste
 	walk([]*Node{node}, func(inner *Node) {
 		inner.Case = test
 		inner.Keyword = keywords[inner.position]
+	})
+
+	walk(node.Steps, func(inner *Node) {
+		if defined[inner.position] {
+			p.finishDefined(inner)
+		}
 	})
 
 	return node
@@ -147,8 +156,12 @@ func (p *planner) readSentence(grammar gherkin.Grammar, said gherkin.Said, at di
 		return scenarios.Step{}, false
 	}
 
-	step, ok := p.readStep(text, at)
 	rule, _, _ := grammar.Match(said.Text) // Step has matched it
+	if rule.Defined != nil {
+		return rule.Defined.ReadStep(text, at, p.problems)
+	}
+
+	step, ok := p.readStep(text, at)
 
 	if !ok || !rule.AsVerified || said.Table != nil {
 		return step, ok

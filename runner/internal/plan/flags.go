@@ -8,6 +8,7 @@ import (
 	"github.com/seatrial/seatrial/internal/plain"
 	"github.com/seatrial/seatrial/internal/stepid"
 	"github.com/seatrial/seatrial/internal/suggest"
+	"github.com/seatrial/seatrial/runner/internal/gherkin"
 	"github.com/seatrial/seatrial/runner/internal/values"
 )
 
@@ -131,7 +132,7 @@ func leaveOutEmptyGroups(nodes []*Node) {
 
 // stepTags is empty for features, whose tags select whole Scenarios.
 func (p *Plan) stepTags() []string {
-	if IsFeature(p.Input.Files[0]) {
+	if gherkin.IsFeature(p.Input.Files[0]) {
 		return nil
 	}
 

@@ -21,12 +21,16 @@ type Input struct {
 	Lab          *underlay.LabState `json:"lab,omitempty"`
 	Home         string             `json:"home,omitempty"`
 	Taken        []netip.Prefix     `json:"taken"`
+	Machines     map[string]string  `json:"machines,omitempty"`
 	Reserved     []netip.Prefix     `json:"-"`
 	AllowReimage bool               `json:"allow_reimage,omitempty"`
+	AllowLocal   bool               `json:"allow_local,omitempty"`
 	Env          map[string]string  `json:"env,omitempty"`
 	From         string             `json:"from,omitempty"`
 	Until        string             `json:"until,omitempty"`
 	Tags         []string           `json:"tags,omitempty"`
+	Only         []string           `json:"only,omitempty"`
+	Trial        string             `json:"trial,omitempty"`
 }
 
 func (i Input) borrowedUnderlay() *scenarios.Underlay {

@@ -48,6 +48,9 @@ type Node struct {
 	Previous      *Node
 	ReadsPrevious bool
 
+	// Monitors are the entries of during.
+	Monitors []Monitor
+
 	Group, Parallel bool
 	// AllRun is set for an include in a list whose steps all run, even after one fails.
 	AllRun         bool
@@ -68,7 +71,11 @@ type Node struct {
 	selection string
 	// lateHosts means that the step's hosts are not known before the run.
 	lateHosts bool
-	config    []layer
+	// wipes names the hosts that the step may reinstall.
+	wipes []string
+	// namesHosts is set on a local step that has hosts of its own, and not only its group's.
+	namesHosts bool
+	config     []layer
 	// uses names the captured values in the config and the selectors.
 	uses []string
 	// unknownInputs means that the step's effect depends on more than its config and its Files.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/mask"
+	"github.com/seatrial/seatrial/internal/matrix"
 	"github.com/seatrial/seatrial/internal/stepid"
 	"github.com/seatrial/seatrial/runner/internal/gherkin"
 	"github.com/seatrial/seatrial/scenarios"
@@ -47,6 +48,9 @@ type Plan struct {
 	// Nodes lists each group ahead of what it holds.
 	Nodes       []*Node
 	Checkpoints []*Node
+	// Cells is all of the file's matrix, and Cell the one that the plan is for.
+	Cells []matrix.Cell
+	Cell  matrix.Cell
 
 	purpose Purpose
 	// filtered means that the tags leave some Scenarios out.
@@ -86,6 +90,7 @@ func prepare(catalog Catalog, input Input, purpose Purpose, secrets *mask.Set) *
 	}
 
 	plan.Underlay = plan.Scenario.Underlay
+	plan.settleCell()
 
 	planner := newPlanner(plan, plan.Problems, purpose)
 	planner.checkUnderlay()
@@ -102,7 +107,7 @@ func prepare(catalog Catalog, input Input, purpose Purpose, secrets *mask.Set) *
 }
 
 func (p *Plan) load() []gherkin.Scenario {
-	if IsFeature(p.Input.Files[0]) {
+	if gherkin.IsFeature(p.Input.Files[0]) {
 		return p.loadFeatures()
 	}
 
@@ -122,7 +127,10 @@ func (p *Plan) loadOptions(problems *diag.List) scenarios.Options {
 	options := scenarios.Options{
 		Underlay: p.Input.Underlay, Lab: p.Input.borrowedUnderlay(), Driver: p.Input.Driver, Vars: p.Input.Vars, VarFiles: p.Input.VarFiles,
 		Drivers: underlay.Specs(p.Catalog.Drivers), Problems: problems, Secrets: p.Secrets, LookupEnv: p.env.lookup,
+		ChooseCell: p.chooseCell,
 	}
+
+	options.Machines = p.Input.Machines
 
 	if p.Input.Home != "" {
 		options.KeyFile = filepath.Join(p.Input.Home, "id_rsa")

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/seatrial/seatrial/internal/events"
+	"github.com/seatrial/seatrial/scenarios"
 )
 
 // Fingerprint hashes a value under a run's key, so that it cannot be used to guess a secret.
@@ -77,8 +78,8 @@ func (p *Plan) record(nodes []*Node, key string) []events.Planned {
 			ID: string(node.ID), Phase: node.Phase, Source: node.Source, Description: node.Description, Kind: node.Kind.Key,
 			Case: node.Case, Keyword: node.Keyword, Tags: node.Tags, Tries: node.Tries.Count,
 			OnBatch: node.OnBatch(), Rolling: node.Rolling != nil, Verifies: node.Verifies,
-			Fingerprint: Fingerprint(key, node.identity), Digest: p.digest(node),
-			Selection: node.selection, Conditions: fingerprintConditions(node, key),
+			Fingerprint: Fingerprint(key, node.identity), Digest: p.digest(node), Text: p.text(node),
+			Selection: node.selection, Conditions: fingerprintConditions(node, key), Monitors: recordMonitors(node, key),
 		}
 	}
 
@@ -134,6 +135,15 @@ func (p *Plan) digestOfFiles() string {
 	return hex.EncodeToString(sum.Sum(nil)[:4])
 }
 
+// machineOf is empty until the host has got its machine.
+func (p *Plan) machineOf(host scenarios.Host) string {
+	if p.Input.Lab == nil && p.Input.Machines == nil {
+		return ""
+	}
+
+	return host.Machine
+}
+
 // topology is the lab as the report draws it.
 func (p *Plan) topology() *events.Topology {
 	topology := &events.Topology{}
@@ -143,7 +153,7 @@ func (p *Plan) topology() *events.Topology {
 	}
 
 	for _, host := range p.Underlay.Hosts {
-		machine := events.Machine{Name: host.Name, Driver: host.Driver, Address: host.Address, Roles: host.Roles}
+		machine := events.Machine{Name: host.Name, Driver: host.Driver, Address: host.Address, Roles: host.Roles, Is: p.machineOf(host)}
 		for _, link := range host.Interfaces {
 			machine.Networks = append(machine.Networks, link.Network)
 		}

@@ -132,6 +132,8 @@ func (r *review) Wipes(key string) {
 	}
 
 	r.guardWipe(machines, r.at(key), "this step")
+
+	r.node.wipes = machines
 }
 
 func (r *review) NeedFile(key, dir, glob string) {

@@ -73,6 +73,8 @@ func (p *planner) planScenario(cases []gherkin.Scenario) {
 	p.plan.Checkpoints = p.checkpoints
 	p.plan.index()
 
+	p.markBrokenCheckpoints()
+	p.checkFaults()
 	p.checkWhole()
 
 	if p.problems.Err() == nil {
@@ -156,11 +158,15 @@ func (p *planner) step(step scenarios.Step, id stepid.ID, from inherited) *Node 
 
 	from.hostsAt = cmp.Or(step.Positions["hosts"], from.hostsAt)
 
+	p.planMonitors(node, step, from)
+
 	if step.Group {
 		p.group(node, step, from)
 	} else {
 		p.action(node, step, from)
 	}
+
+	p.checkWatched(node)
 
 	node.Tries = newRetryPolicy(node.Retry)
 
@@ -222,6 +228,10 @@ func (p *planner) group(node *Node, step scenarios.Step, from inherited) {
 
 	if p.inventoryChanged && step.Reload != nil {
 		node.render = p.renderLater(node, step, from)
+	}
+
+	if step.Included {
+		defer p.problems.IncludedAt(step.Source)()
 	}
 
 	node.Steps = p.list(step.Steps, node.ID.Steps(), from)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seatrial/seatrial/internal/anyof"
 	"github.com/seatrial/seatrial/internal/diag"
 	"github.com/seatrial/seatrial/internal/plain"
 	"github.com/seatrial/seatrial/internal/suggest"
@@ -26,6 +27,7 @@ func (p *planner) checkUnderlay() {
 	}
 
 	p.checkDrivers(scenario.Underlay.Hosts)
+	p.checkReach(scenario.Underlay)
 
 	if p.plan.Input.Lab == nil {
 		p.checkReimaging(scenario.Underlay.Hosts)
@@ -82,6 +84,19 @@ func (p *planner) guardWipe(hosts []string, at diag.Position, by string) {
 	if len(hosts) > 0 && p.purpose >= ToRun && !p.plan.Input.AllowReimage {
 		p.problems.Errorf(at, "%s would wipe %s; pass --allow-reimage to let it", by, plain.Some(hosts, 5))
 	}
+}
+
+// Wishes returns the machines that the hosts with any_of may be. One that a step wipes gets none that is protected.
+func (p *Plan) Wishes() []anyof.Wish {
+	wishes := slices.Clone(p.Underlay.Wishes)
+
+	for i, wish := range wishes {
+		if slices.ContainsFunc(p.Nodes, func(node *Node) bool { return slices.Contains(node.wipes, wish.Host) }) {
+			wishes[i].Machines = slices.DeleteFunc(slices.Clone(wish.Machines), func(machine anyof.Machine) bool { return machine.Protected })
+		}
+	}
+
+	return wishes
 }
 
 func (p *planner) checkKubernetes(cluster *scenarios.Kubernetes) {

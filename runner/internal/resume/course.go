@@ -16,11 +16,12 @@ import (
 // Course is how a run goes on.
 type Course struct {
 	Decision
-	// Plan has the inventory that the kept steps left.
-	Plan *plan.Plan
+	// Plan has the inventory that the kept steps left, and Loaded that of the files.
+	Plan, Loaded *plan.Plan
 
 	state  *events.State
 	stored *private.State
+	paused bool
 }
 
 // Flags are those of the resume itself.
@@ -33,32 +34,38 @@ type Flags struct {
 // Prepare plans the run's files again, and holds the plan against the journal. Its error is masked.
 func Prepare(catalog plan.Catalog, state *events.State, stored *private.State, flags Flags) (*Course, error) {
 	course := &Course{state: state, stored: stored}
-	loaded := course.load(catalog)
+	loaded := course.load(func(input plan.Input) *plan.Plan { return plan.Prepare(catalog, input, plan.ToRun) })
+
+	return course.follow(loaded, flags)
+}
+
+func (c *Course) follow(loaded *plan.Plan, flags Flags) (*Course, error) {
+	c.Loaded = loaded
 
 	err := loaded.Problems.Err()
 	if err == nil {
-		err = course.decide(loaded, flags)
+		err = c.decide(loaded, flags)
 	}
 
 	if err != nil {
 		return nil, errors.New(loaded.Secrets.String(err.Error()))
 	}
 
-	return course, nil
+	return c, nil
 }
 
 // load lets the run's own --from and --until follow their steps, whose ids an edit may have changed.
-func (c *Course) load(catalog plan.Catalog) *plan.Plan {
+func (c *Course) load(prepare func(plan.Input) *plan.Plan) *plan.Plan {
 	input := c.stored.Input
 	if c.state.Step(input.From) == nil && c.state.Step(input.Until) == nil {
-		return plan.Prepare(catalog, input, plan.ToRun)
+		return prepare(input)
 	}
 
 	whole := input
 	whole.From = ""
 	whole.Until = ""
 
-	loaded := plan.Prepare(catalog, whole, plan.ToRun)
+	loaded := prepare(whole)
 	if loaded.Problems.Err() != nil {
 		return loaded
 	}
@@ -89,8 +96,7 @@ func (c *Course) decide(loaded *plan.Plan, flags Flags) error {
 	}
 
 	if len(c.Conflicts) > 0 && !flags.Force {
-		return fmt.Errorf("steps that have already run were changed:\n  %s\nUndo that, run them again with --from STEP, or go on without that with --force",
-			strings.Join(c.Conflicts, "\n  "))
+		return fmt.Errorf("steps that have already run were changed:\n  %s\n%s", strings.Join(c.Conflicts, "\n  "), c.wayOut())
 	}
 
 	edited := c.Edited || c.hasOtherHosts()
@@ -107,6 +113,14 @@ func (c *Course) decide(loaded *plan.Plan, flags Flags) error {
 	c.Edited = edited
 
 	return err
+}
+
+func (c *Course) wayOut() string {
+	if c.paused {
+		return "Undo that, or abort and then resume with --from STEP or --force"
+	}
+
+	return "Undo that, run them again with --from STEP, or go on without that with --force"
 }
 
 func (c *Course) reconcile(loaded *plan.Plan, amendments []int, flags Flags) error {
@@ -130,7 +144,7 @@ func (c *Course) reconcile(loaded *plan.Plan, amendments []int, flags Flags) err
 
 	c.Plan = next
 	c.Decision, err = Reconcile(Request{
-		State: c.state, Steps: next.Record(c.stored.Key).Steps, From: from, Force: flags.Force,
+		State: c.state, Steps: next.Record(c.stored.Key).Steps, From: from, Force: flags.Force, Paused: c.paused,
 		FixedHosts: func(id stepid.ID) []string { return next.FixedHosts(next.Node(id)) },
 	})
 

@@ -23,12 +23,35 @@ func (r *reconciler) deployment(pairs []*pair, ended bool) {
 			r.checkNotMistaken(one, pairs)
 		case one.before == nil:
 			r.added(one, ended, r.Force && (i < done || hasMoved(one, pairs)))
+		case !ended && one.needsNewWatch():
+			r.deploys = true
+			r.reachedFrom = one.after.Place().Holds(r.From)
+			r.restart(one)
 		case one.after.IsGroup():
 			r.group(one, ended)
 		default:
 			r.action(one, ended)
 		}
 	}
+}
+
+// needsNewWatch reports whether a step must run again as a whole, to clear an outage. An edit of a group's during may have done that.
+func (p *pair) needsNewWatch() bool {
+	return p.before.state.HasEndedInOutage() && (!p.after.IsGroup() || !p.isEdited() || p.hasMovedMonitor())
+}
+
+// hasMovedMonitor reports whether a monitor has another place in its list, which parts it from what it has seen.
+func (p *pair) hasMovedMonitor() bool {
+	for was, before := range p.before.Monitors {
+		isSame := func(after events.Monitor) bool { return after.Fingerprint == before.Fingerprint }
+		hasStayed := was < len(p.after.Monitors) && isSame(p.after.Monitors[was])
+
+		if !hasStayed && slices.ContainsFunc(p.after.Monitors, isSame) {
+			return true
+		}
+	}
+
+	return false
 }
 
 // lastDone returns the index of the last step of a list that has run, or -1.

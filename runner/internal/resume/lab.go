@@ -17,8 +17,11 @@ const bootLimit = 30 * time.Minute
 
 // StopStale ends the commands that no try will attach to, before their steps run anew.
 func (c *Course) StopStale(ctx context.Context, lab *underlay.Lab) error {
+	// The runner's machine comes first, since a command there may be sending others to the hosts.
+	hosts := append([]*underlay.Host{lab.Local()}, lab.Hosts...)
+
 	for _, try := range c.Stale {
-		for _, host := range lab.Hosts {
+		for _, host := range hosts {
 			if try.Host != "" && try.Host != host.Name {
 				continue
 			}

@@ -35,6 +35,8 @@ type Request struct {
 	// From, if set, is the step of the next plan from which all run again.
 	From  stepid.ID
 	Force bool
+	// Paused means that the run has stopped at a failure, though it has not ended.
+	Paused bool
 }
 
 // Decision is what becomes of each result.
@@ -71,7 +73,7 @@ type reconciler struct {
 
 // Reconcile gives each step its fate. It changes nothing.
 func Reconcile(request Request) (Decision, error) {
-	r := &reconciler{Request: request, afterFailure: hasFailed(request.State)}
+	r := &reconciler{Request: request, afterFailure: request.Paused || hasFailed(request.State)}
 	r.Decision = Decision{Steps: slices.Clone(request.Steps), Fates: map[string]Fate{}}
 
 	phases := align(request.State, r.Decision.Steps)

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/seatrial/seatrial/runner/internal/gherkin"
 )
 
 // file is a file to run.
@@ -25,16 +27,14 @@ type finder struct {
 	leftOut  LeftOut
 }
 
-// IsFeature reports whether a file is Gherkin.
-func IsFeature(path string) bool { return strings.EqualFold(filepath.Ext(path), ".feature") }
-
 func isYAML(path string) bool {
 	return slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(path)))
 }
 
-func hasExtension(path string) bool { return IsFeature(path) || isYAML(path) }
+func hasExtension(path string) bool { return gherkin.IsFeature(path) || isYAML(path) }
 
-func isFolder(path string) bool {
+// IsFolder reports whether a path stands for the scenarios under it.
+func IsFolder(path string) bool {
 	info, err := os.Stat(path)
 
 	return err == nil && info.IsDir()
@@ -90,7 +90,7 @@ func (f *finder) consider(path string) {
 		f.leaveOut(path, LinkedFolder)
 	case err != nil || !info.Mode().IsRegular():
 		f.leaveOut(path, OtherFile)
-	case IsFeature(path), isYAML(path) && isScenario(path, f.hasSteps):
+	case gherkin.IsFeature(path), isYAML(path) && isScenario(path, f.hasSteps):
 		f.files = append(f.files, file{path, true})
 	case isYAML(path):
 		f.leaveOut(path, NoSteps)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seatrial/seatrial/runner/internal/gherkin"
 	"github.com/seatrial/seatrial/scenarios"
 )
 
@@ -53,7 +54,7 @@ func Gather[P any](paths []string, planner Planner[P]) (Suite[P], error) {
 		return s, fmt.Errorf("expected a scenario that no other includes under %s, found none", strings.Join(paths, " or "))
 	}
 
-	s.Several = len(s.Members) > 1 || isFolder(paths[0])
+	s.Several = len(s.Members) > 1 || IsFolder(paths[0])
 
 	return s, nil
 }
@@ -64,7 +65,7 @@ func (f *finder) find(paths []string) error {
 	}
 
 	for _, path := range paths {
-		if !isFolder(path) {
+		if !IsFolder(path) {
 			f.files = append(f.files, file{path: path})
 			continue
 		}
@@ -163,7 +164,7 @@ func (s *Suite[P]) joinFeatures(planner Planner[P]) {
 	byDeployment := map[string]int{}
 
 	for _, member := range s.Members {
-		if member.Scenario == nil || !IsFeature(member.Files[0]) {
+		if member.Scenario == nil || !gherkin.IsFeature(member.Files[0]) {
 			joined = append(joined, member)
 			continue
 		}
@@ -179,7 +180,7 @@ func (s *Suite[P]) joinFeatures(planner Planner[P]) {
 	}
 
 	for i, member := range joined {
-		if len(member.Files) > 1 && IsFeature(member.Files[0]) {
+		if len(member.Files) > 1 && gherkin.IsFeature(member.Files[0]) {
 			joined[i] = planner.Prepare(member.Files...)
 		}
 	}

@@ -32,10 +32,15 @@ func Share[T any](all []T, worker, workers int) ([]T, error) {
 }
 
 // Machines names what no other run may use while one runs on this underlay.
-func Machines(underlay *scenarios.Underlay) []string {
+// Runs that wait for a lab leave their hosts with any_of to the rack's queue.
+func Machines(underlay *scenarios.Underlay, waits bool) []string {
 	var names []string
 
 	for _, host := range underlay.Hosts {
+		if waits && host.Machine != "" {
+			continue
+		}
+
 		if host.DriverTraits().Remote {
 			names = append(names, fmt.Sprint(host.Reachable(), " ", cmp.Or(host.SSH.Port, 22)))
 		}

@@ -6,7 +6,7 @@ out     = $(if $(OUT),-out "$(abspath $(OUT))")
 parts   = $(if $(filter 0Linux,$(shell id -u)$(shell uname)),SEATRIAL_REQUIRE_PARTS=1)
 
 .PHONY: build install tools lint test demo demo-libvirt demo-baremetal demo-day2 demo-vms demo-rack demo-cgroup2 bench \
-	soak soak-faults soak-histories soak-vms docs dist clean
+	soak soak-faults soak-histories soak-proof soak-vms docs dist clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/seatrial ./cmd/seatrial
@@ -26,7 +26,7 @@ lint: tools
 
 # Tests run the binary and real servers, which Go's test cache cannot see.
 test: lint
-	$(parts) $(GO) test -race -count=1 -timeout 25m ./...
+	$(parts) $(GO) test -race -count=1 -timeout 45m ./...
 
 demo: build
 	$(GO) run ./fixtures/cmd/demo -seatrial bin/seatrial $(out)
@@ -49,10 +49,13 @@ bench: tools
 
 # One after the other, also under -j: each needs the whole machine.
 soak:
-	$(MAKE) -j1 -k soak-faults soak-histories soak-vms
+	$(MAKE) -j1 -k soak-faults soak-histories soak-proof soak-vms
 
 soak-histories:
 	SEATRIAL_HISTORIES=10000 $(GO) test -count=1 -timeout 90m -run TestHistories ./runner
+
+soak-proof: tools
+	SEATRIAL_REQUIRE_PARTS=1 SEATRIAL_SOAK=1 $(GO) test -count=1 -p 1 -timeout 60m -v -run 'TestInAVM|TestSoak' ./fixtures/vmproof ./fixtures/cluster ./fixtures/proof
 
 soak-vms:
 	$(MAKE) -j1 -k OUT= demo-vms demo-rack demo-cgroup2

@@ -34,33 +34,41 @@ type capturing struct {
 func captureCommand(catalog runner.Catalog) *cobra.Command {
 	c := &capturing{captureSources: captureSources{catalog: catalog, secrets: &mask.Set{}}}
 	cmd := &cobra.Command{
-		Use:   "capture",
+		Use:   "capture [PATH...]",
 		Short: "Write an underlay file that rebuilds a site as VMs",
 		Long: `Read a site's hosts and networks from one or more sources, and write an underlay
 file of VMs on isolated networks. Nothing is changed at the site, and no credential
 is captured. What could not be read is listed at the top of the file.
 
+Each PATH is a file, folder or archive, as a ticket holds them: sosreports,
+must-gather and troubleshoot bundles, Ansible facts and inventories, the output
+of ip, netplan, Contrail's instances.yaml, Kubernetes nodes and Salt grains.
+Reading them contacts nothing and unpacks nothing.
+
 The exit code is 3 if a host gave no answer. The file is then written without it.`,
-		Example: `  seatrial capture --inventory hosts.ini --kubeconfig admin.conf -o site.yaml
+		Example: `  seatrial capture ticket.tar.gz -o site.yaml
+  seatrial capture --inventory hosts.ini --kubeconfig admin.conf -o site.yaml
   seatrial capture --grains grains.json --network 10.0.0.0/24 --anonymize -o site.yaml
   seatrial capture --from site.yaml --fit cpus=16,memory=64GiB -o small.yaml`,
-		Args: takes(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd) },
+		Args: cobra.ArbitraryArgs,
+		RunE: c.run,
 	}
 	c.addFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVarP(&c.out, "output", "o", "", "write to this `FILE`, and not to standard output")
 	flags.StringArrayVar(&c.images, "image", nil, "the image of an OS, as `OS=PATH`; default=PATH serves any other")
-	flags.BoolVar(&c.anonymize, "anonymize", false, "replace names, domains, addresses and MACs")
+	flags.BoolVar(&c.anonymize, "anonymize", false, "replace names, domains, addresses, MACs and UUIDs")
 	flags.StringVar(&c.mappingFile, "mapping", "", "the `FILE` that records what --anonymize replaced (default: beside the output)")
-	flags.StringSliceVar(&c.keep, "keep", nil, "`WORDS` that --anonymize leaves as they are")
+	flags.StringSliceVar(&c.keep, "keep", nil, "`WORDS` and domains that --anonymize leaves as they are")
 	flags.Var(&c.limits.Budget, "fit", "shrink the site to these totals, as in cpus=16,memory=64GiB,disk=500GiB")
 	flags.IntVar(&c.limits.PerRole, "max-per-role", 0, "keep at most `N` hosts of each role, beside quorums and one of each kind")
 	flags.StringSliceVar(&c.limits.Quorums, "quorum", nil, "further `ROLES` that keep all their hosts")
 	return cmd
 }
 
-func (c *capturing) run(cmd *cobra.Command) error {
+func (c *capturing) run(cmd *cobra.Command, paths []string) error {
+	c.sent.Paths = paths
+
 	images, mapping, err := c.prepare(cmd)
 	if err != nil {
 		return err
@@ -70,6 +78,9 @@ func (c *capturing) run(cmd *cobra.Command) error {
 	if ctx.Err() != nil {
 		return exitInterrupted
 	} else if err != nil {
+		return err
+	}
+	if err := errors.Join(mayWrite(c.out, c.sent.found.Used), mayWrite(c.mappingFile, c.sent.found.Used)); err != nil {
 		return err
 	}
 	say := func(format string, args ...any) {
@@ -92,6 +103,9 @@ func (c *capturing) run(cmd *cobra.Command) error {
 	for _, line := range topology.Summary(site.Unread) {
 		say("not captured: %s", line)
 	}
+	for _, line := range topology.Lines(site.Disputed) {
+		say("the sources disagree: %s", line)
+	}
 	for _, line := range topology.Summary(site.Shrunk) {
 		say("shrunk: %s", line)
 	}
@@ -101,9 +115,13 @@ func (c *capturing) run(cmd *cobra.Command) error {
 		}
 	}
 	if c.anonymize {
-		kept, err := mapping.Apply(site, c.keep)
+		keep := anonymize.NewKeep(c.keep)
+		kept, err := mapping.Apply(site, keep)
 		if err != nil {
 			return err
+		}
+		if unused := keep.Unused(); len(unused) > 0 {
+			say("warning: --keep: nothing that would be replaced is named %s", strings.Join(unused, ", "))
 		}
 		// The mapping goes first: a capture without it could not be read back.
 		if err := mapping.Save(c.mappingFile); err != nil {

@@ -32,12 +32,14 @@ type captureSources struct {
 	cluster                                                    scenarios.Kubernetes
 	inventories, hypervisors, nodes, grains, earlier, networks []string
 
+	sent    sentFiles
 	subnets []scenarios.Network
 }
 
 func (s *captureSources) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
+	s.sent.addFlags(cmd)
 	underlayFlag(cmd, &s.input.Underlay, "log in to the hosts of this underlay or scenario `FILE`, or of its lab")
 	flags.StringVar(&s.lab, "lab", "", "log in to the hosts of the lab with this `NAME`")
 	flags.StringArrayVar(&s.inventories, "inventory", nil, "log in to the hosts of this Ansible inventory `FILE`")
@@ -55,13 +57,22 @@ func (s *captureSources) addFlags(cmd *cobra.Command) {
 }
 
 func (s *captureSources) files() []string {
-	return slices.Concat([]string{s.input.Underlay, s.cluster.Kubeconfig}, s.input.VarFiles, s.inventories, s.nodes, s.grains, s.earlier)
+	return slices.Concat([]string{s.input.Underlay, s.cluster.Kubeconfig}, s.input.VarFiles, s.inventories, s.nodes, s.grains, s.earlier, s.sent.Paths)
 }
 
 // read returns the sources with the most exact first. It reads all files before it asks any host.
 func (s *captureSources) read(ctx context.Context, cmd *cobra.Command) ([]capture.Source, error) {
-	if s.lab+s.input.Underlay+s.cluster.Kubeconfig == "" && len(slices.Concat(s.inventories, s.hypervisors, s.nodes, s.grains, s.earlier)) == 0 {
-		return nil, errors.New("expected a source: --underlay, --lab, --inventory, --kubeconfig, --libvirt, --nodes, --grains or --from")
+	if err := s.sent.read(ctx, cmd); err != nil {
+		return nil, err
+	}
+
+	hasOthers := s.lab+s.input.Underlay+s.cluster.Kubeconfig != "" || len(slices.Concat(s.inventories, s.hypervisors, s.nodes, s.grains, s.earlier)) > 0
+	if !hasOthers && len(s.sent.found.Used) == 0 {
+		if len(s.sent.Paths) > 0 {
+			return nil, errors.New("no file was understood, so nothing is written")
+		}
+
+		return nil, errors.New("expected a source: a file, folder or archive, --underlay, --lab, --inventory, --kubeconfig, --libvirt, --nodes, --grains or --from")
 	}
 	grains, grainsErr := readEach(s.grains, capture.GrainsFile)
 	nodes, nodesErr := readEach(s.nodes, capture.NodesFile)
@@ -72,7 +83,11 @@ func (s *captureSources) read(ctx context.Context, cmd *cobra.Command) ([]captur
 		if err != nil {
 			return capture.Source{}, errors.New(s.secrets.String(err.Error()))
 		}
-		return capture.Earlier(loaded), nil
+
+		source := capture.Earlier(loaded)
+		source.OfSandbox, err = isOfSandbox(file)
+
+		return source, err
 	})
 	store, storeErr := labStore(s.catalog)
 	if err := errors.Join(s.readNetworks(), grainsErr, nodesErr, inventoriesErr, earlierErr, storeErr); err != nil {
@@ -117,7 +132,7 @@ func (s *captureSources) read(ctx context.Context, cmd *cobra.Command) ([]captur
 		}
 		logins = append(logins, unusable)
 	}
-	return slices.Concat(logins, grains, hypervisors, cluster, nodes, earlier), nil
+	return slices.Concat(logins, s.sent.found.Exact, grains, hypervisors, cluster, nodes, s.sent.found.Rough, earlier), nil
 }
 
 func readEach[T any](names []string, read func(string) (T, error)) ([]T, error) {

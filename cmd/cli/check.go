@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,7 +24,7 @@ func checkCommand(catalog runner.Catalog) *cobra.Command {
 		Short: "Validate files without touching a host",
 		Long: `Validate files without touching a host, and warn of checks that cannot fail.
 
-A folder stands for the scenarios that run would find in it.`,
+A folder stands for the scenarios that run would find in it. Each cell of a matrix is checked.`,
 		Args: takes(1, -1),
 		RunE: f.run,
 	}
@@ -45,27 +44,32 @@ func (f *checkFlags) run(cmd *cobra.Command, paths []string) error {
 		printNotes(cmd, suite.LeftOut)
 		first = cmp.Or(first, report(err))
 
-		for _, entry := range suite.Entries {
-			first = cmp.Or(first, f.judge(cmd, entry))
-		}
+		first = cmp.Or(first, f.judge(cmd, suite.Entries))
 	}
 
 	return first
 }
 
-func (f *checkFlags) judge(cmd *cobra.Command, entry runner.SuiteEntry) error {
-	plan := entry.Plan
+func (f *checkFlags) judge(cmd *cobra.Command, entries []runner.SuiteEntry) (err error) {
 	if f.strict {
-		plan.Problems.Escalate(diag.Warning)
+		for _, entry := range entries {
+			entry.Plan.Problems.Escalate(diag.Warning)
+		}
 	}
 
-	if err := tell(cmd, plan); err != nil {
-		return err
+	printNotes(cmd, problemsOf(entries))
+
+	for _, entry := range entries {
+		plan := entry.Plan
+		if plan.Problems.Err() != nil {
+			err = exitUsage
+			continue
+		}
+
+		outline := plan.Outline()
+		fmt.Fprintf(cmd.OutOrStdout(), "%s: ok (%s, %s, %s)\n", entry.Name(), plain.Count(len(outline.Hosts), "host"),
+			plain.Count(len(outline.Steps), "step"), plain.Count(plan.Problems.Count(diag.Warning), "warning"))
 	}
 
-	outline := plan.Outline()
-	fmt.Fprintf(cmd.OutOrStdout(), "%s: ok (%s, %s, %s)\n", strings.Join(entry.Files, ", "), plain.Count(len(outline.Hosts), "host"),
-		plain.Count(len(outline.Steps), "step"), plain.Count(plan.Problems.Count(diag.Warning), "warning"))
-
-	return nil
+	return err
 }

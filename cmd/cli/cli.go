@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -36,15 +35,12 @@ func (e labError) Unwrap() error { return e.error }
 
 // Main runs the command in os.Args with the catalog's kinds and drivers, and exits.
 func Main(catalog runner.Catalog) {
+	catalog.ServeGateway()
+
 	// With a handler, a closed pipe or terminal fails the write and not the run.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	// This counts as live heap, and takes no memory since it is never touched. The SSH library allocates each
-	// packet anew, and with a heap of a few MiB the collector would take a third of the time of a flood of output.
-	ballast := make([]byte, 32<<20)
-
 	code, _ := errors.AsType[exitCode](report(rootCommand(catalog).Execute()))
-	runtime.KeepAlive(ballast)
 
 	os.Exit(int(code))
 }
@@ -85,7 +81,11 @@ Exit codes: 0 passed, 1 failed, 2 bad input, 3 the lab failed, 130 interrupted.`
 	root.AddCommand(initCommand(), toolsCommand(), checkCommand(catalog), renderCommand(catalog), planCommand(catalog), runCommand(catalog), resumeCommand(catalog),
 		lab, contrailCommand(), doctorCommand(catalog), stepsCommand(catalog), schemaCommand(catalog), versionCommand())
 	root.AddCommand(reportCommand(), historyCommand(), compareCommand(), gateCommand())
+	root.AddCommand(pruneCommand())
 	root.AddCommand(captureCommand(catalog), diffCommand(catalog))
+	root.AddCommand(proveCommand(catalog))
+	root.AddCommand(serveCommand())
+	root.AddCommand(bisectCommand(catalog), reduceCommand(catalog))
 	root.AddCommand(manualCommand())
 	root.InitDefaultCompletionCmd()
 	for _, command := range root.Commands() {

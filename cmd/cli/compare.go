@@ -7,12 +7,15 @@ import (
 )
 
 func compareCommand() *cobra.Command {
-	var asJSON bool
+	var format outputFormat
+
 	cmd := &cobra.Command{
 		Use:   "compare A B",
-		Short: "Show what changed from one run to another",
+		Short: "Show what changed from one run, or one night, to another",
 		Long: `Show what changed from the run in folder A to the run in folder B: steps that are
 newly failing, fixed, slower, changed, added or removed, and labels that differ.
+A failure comes with the lines that only its log has, and a changed step with a diff.
+Where A and B hold many runs, each is compared with its own from the other night.
 
 The exit code is 0 whatever differs. For a verdict, use gate.`,
 		Args: takes(2, 2),
@@ -20,12 +23,13 @@ The exit code is 0 whatever differs. For a verdict, use gate.`,
 			comparison, err := history.Compare(dirs[0], dirs[1])
 			if err != nil {
 				return err
-			} else if asJSON {
-				return comparison.WriteJSON(cmd.OutOrStdout())
 			}
-			return comparison.WriteText(cmd.OutOrStdout())
+
+			return format.write(cmd.OutOrStdout(), comparison)
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+
+	format.addFlags(cmd)
+
 	return cmd
 }

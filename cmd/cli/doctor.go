@@ -37,7 +37,7 @@ func (c *checkup) report(what, fine string, err error, needed bool) {
 }
 
 func doctorCommand(catalog runner.Catalog) *cobra.Command {
-	input := runner.Input{AllowReimage: true} // nothing is run
+	input := runner.Input{AllowReimage: true, AllowLocal: true} // nothing is run
 	cmd := &cobra.Command{
 		Use:   "doctor [FILE]",
 		Short: "Check this machine, and with a file its lab",

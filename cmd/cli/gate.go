@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -16,7 +13,7 @@ import (
 
 func gateCommand() *cobra.Command {
 	var pairs []string
-	var asJSON bool
+	var format outputFormat
 	cmd := &cobra.Command{
 		Use:   "gate POLICY DIR",
 		Short: "Decide by a policy whether the runs in a folder let a release go",
@@ -36,13 +33,8 @@ Exit codes: 0 passed, 1 blocked, 2 a bad policy.`,
 				fmt.Fprintln(cmd.ErrOrStderr(), plain.Text(err.Error()))
 				return exitUsage
 			}
-			if asJSON {
-				encoder := json.NewEncoder(cmd.OutOrStdout())
-				encoder.SetIndent("", "  ")
-				err = encoder.Encode(verdict)
-			} else {
-				printGate(cmd.OutOrStdout(), verdict)
-			}
+
+			err = format.write(cmd.OutOrStdout(), verdict)
 			if !verdict.Passed {
 				return exitFailed
 			}
@@ -50,30 +42,9 @@ Exit codes: 0 passed, 1 blocked, 2 a bad policy.`,
 		},
 	}
 	cmd.Flags().StringArrayVar(&pairs, "label", nil, "judge only the runs that carry `K=V`")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the verdict as JSON")
-	return cmd
-}
+	format.addFlags(cmd)
 
-func printGate(w io.Writer, verdict *gate.Verdict) {
-	heading, blocking := "", 0
-	for _, reason := range verdict.Reasons {
-		if next := cmp.Or(reason.Requirement, "The folder"); next != heading {
-			heading = next
-			fmt.Fprintln(w, heading)
-		}
-		word := "note"
-		if reason.Blocks {
-			word, blocking = "BLOCKS", blocking+1
-		} else if reason.Kind == "passed" {
-			word = "ok"
-		}
-		fmt.Fprintf(w, "  %-6s  %s\n", word, strings.TrimPrefix(plain.Line(reason.Run, 200)+": "+reason.Message, ": "))
-	}
-	if verdict.Passed {
-		fmt.Fprintln(w, "\ngate: passed")
-	} else {
-		fmt.Fprintf(w, "\ngate: blocked for %s\n", plain.Count(blocking, "reason"))
-	}
+	return cmd
 }
 
 // wantedLabels refuses an empty value, which as a rule is a variable that the CI job did not set.

@@ -45,7 +45,7 @@ func initCommand() *cobra.Command {
 func howToRun(example, dir string) string {
 	run := "seatrial run " + sh.Quote(filepath.Join(dir, "scenario.yaml"))
 
-	needsTools := example == "k8s-contrail" || example == "day2"
+	needsTools := slices.Contains([]string{"k8s-contrail", "day2", "own-tools"}, example)
 	if !needsTools || os.Getenv(toolsVariable) != "" {
 		return run
 	}

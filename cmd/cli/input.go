@@ -19,6 +19,7 @@ func inputFlags(cmd *cobra.Command, input *runner.Input) {
 	flags.StringVar(&input.Driver, "driver", "", "rehearse with this driver `NAME` for every host: sandbox, libvirt or local")
 	flags.StringArrayVar(&input.Vars, "var", nil, "give templates a value, as `K=V`")
 	flags.StringArrayVar(&input.VarFiles, "vars", nil, "give templates the values of a YAML or JSON `FILE`")
+	flags.StringArrayVar(&input.Only, "only", nil, "take only the cells of the matrix that have `K=V`")
 	_ = cmd.RegisterFlagCompletionFunc("driver", cobra.FixedCompletions([]string{"sandbox", "libvirt", "local"}, cobra.ShellCompDirectiveNoFileComp))
 	cmd.ValidArgsFunction = cobra.FixedCompletions([]string{"yaml", "yml", "feature"}, cobra.ShellCompDirectiveFilterFileExt)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/seatrial/seatrial/internal/mask"
 	"github.com/seatrial/seatrial/internal/plain"
+	"github.com/seatrial/seatrial/internal/wait"
 	"github.com/seatrial/seatrial/reports/console"
 	"github.com/seatrial/seatrial/runner"
 	"github.com/seatrial/seatrial/underlay"
@@ -22,8 +23,9 @@ const teardownLimit = 10 * time.Minute
 
 func labCommand(catalog runner.Catalog) *cobra.Command {
 	cmd := &cobra.Command{Use: "lab", Short: "Work on a lab by hand, named by its name or its file"}
-	cmd.AddCommand(labUpCommand(catalog), labListCommand(catalog), labStatusCommand(catalog), labSSHCommand(catalog), labExecCommand(catalog), labPowerCommand(catalog),
-		labSnapshotCommand(catalog), labRevertCommand(catalog), labDownCommand(catalog))
+	cmd.AddCommand(labUpCommand(catalog), labListCommand(catalog), labStatusCommand(catalog), labSSHCommand(catalog), labExecCommand(catalog),
+		labShellCommand(catalog), labConsoleCommand(catalog), labPowerCommand(catalog), labSnapshotCommand(catalog), labRevertCommand(catalog), labDownCommand(catalog))
+	cmd.AddCommand(labRackCommands(catalog)...)
 	return cmd
 }
 
@@ -156,7 +158,7 @@ func labStatusCommand(catalog runner.Catalog) *cobra.Command {
 			return withHosts(catalog, args[0], "all", func(ctx context.Context, _ *underlay.Lab, hosts []*underlay.Host, secrets *mask.Set) (err error) {
 				t := newTable(cmd.OutOrStdout())
 				t.row("HOST", "DRIVER", "ADDRESS", "ROLES", "STATE")
-				for i, failure := range onEach(hosts, func(host *underlay.Host) error { return answers(ctx, host) }) {
+				for i, failure := range wait.Each(hosts, func(host *underlay.Host) error { return answers(ctx, host) }) {
 					state := "up"
 					if errors.Is(failure, errOff) {
 						state = "off"

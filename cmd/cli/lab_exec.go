@@ -11,8 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/seatrial/seatrial/cmd/cli/internal/sshcall"
 	"github.com/seatrial/seatrial/internal/hostpipe"
 	"github.com/seatrial/seatrial/internal/mask"
+	"github.com/seatrial/seatrial/internal/wait"
 	"github.com/seatrial/seatrial/reports/console"
 	"github.com/seatrial/seatrial/runner"
 	"github.com/seatrial/seatrial/underlay"
@@ -27,27 +29,84 @@ func labExecCommand(catalog runner.Catalog) *cobra.Command {
 		Long: `Run a command on the hosts that a selector matches. Its words are joined into
 one script, as ssh does. With several hosts, each line starts with the host's name.
 Each host gets all of a file or a pipe on standard input; a terminal is not read.
-The exit code is 1 if the command fails on any host.`,
-		Args: takes(3, -1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return withHosts(catalog, args[0], args[1], func(ctx context.Context, lab *underlay.Lab, hosts []*underlay.Host, secrets *mask.Set) error {
-				if err := lab.Rival(ctx); err != nil {
-					return err
-				}
+The exit code is 1 if the command fails on any host.
 
-				e := labExec{script: strings.Join(args[2:], " "), secrets: secrets, stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr()}
-				if !noInput && holdsData(cmd.InOrStdin()) {
-					e.stdin = cmd.InOrStdin()
-				}
+"seatrial lab exec --ssh LAB" stands in for ssh. It takes ssh's options and one host,
+passes all bytes on unmasked, and exits with the command's own code, or with 255.
+The calls of rsync, git and scp are known for such also without --ssh.`,
+		// ssh's options are not ours.
+		DisableFlagParsing: true,
+		RunE: func(cmd *cobra.Command, words []string) error {
+			call, isSSH, err := sshcall.Parse(words)
+			if isSSH {
+				return standInForSSH(cmd, catalog, call, err)
+			}
 
-				return e.run(ctx, hosts)
-			})
+			if err := cmd.Flags().Parse(words); err != nil {
+				return cmd.FlagErrorFunc()(cmd, err)
+			}
+
+			if wanted, _ := cmd.Flags().GetBool("help"); wanted {
+				return cmd.Help()
+			}
+
+			return execOnHosts(cmd, catalog, cmd.Flags().Args(), noInput)
 		},
 	}
 
 	cmd.Flags().BoolVarP(&noInput, "no-input", "n", false, "leave standard input unread, as in a loop that reads it")
+	cmd.Flags().Bool("ssh", false, "stand in for ssh; it goes right before or after LAB")
 
 	return cmd
+}
+
+func execOnHosts(cmd *cobra.Command, catalog runner.Catalog, args []string, noInput bool) error {
+	if cmd.Flags().Changed("ssh") {
+		return errors.New("--ssh: expected it right before or after LAB")
+	}
+
+	if err := takes(3, -1)(cmd, args); err != nil {
+		return err
+	}
+
+	return withHosts(catalog, args[0], args[1], func(ctx context.Context, lab *underlay.Lab, hosts []*underlay.Host, secrets *mask.Set) error {
+		if err := lab.Rival(ctx); err != nil {
+			return err
+		}
+
+		e := labExec{script: strings.Join(args[2:], " "), secrets: secrets, stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr()}
+		if !noInput && holdsData(cmd.InOrStdin()) {
+			e.stdin = cmd.InOrStdin()
+		}
+
+		return e.run(ctx, hosts)
+	})
+}
+
+// standInForSSH exits as ssh does where the fault is not the command's.
+func standInForSSH(cmd *cobra.Command, catalog runner.Catalog, call sshcall.Call, err error) error {
+	const exitLinkFailed exitCode = 255
+
+	code := 0
+
+	if err == nil {
+		err = withHosts(catalog, call.Lab, call.Host, func(ctx context.Context, lab *underlay.Lab, hosts []*underlay.Host, _ *mask.Set) (err error) {
+			code, err = call.Run(ctx, lab, hosts, cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr())
+
+			return err
+		})
+	}
+
+	switch {
+	case err != nil:
+		_ = report(err) // its code would pass for the command's
+
+		return exitLinkFailed
+	case code != 0:
+		return exitCode(code)
+	default:
+		return nil
+	}
 }
 
 // holdsData is false for a terminal and for /dev/null.
@@ -81,7 +140,7 @@ func (e labExec) run(ctx context.Context, hosts []*underlay.Host) error {
 
 	inputs := shareInput(e.stdin, hosts)
 
-	errs := onEach(hosts, func(host *underlay.Host) error {
+	errs := wait.Each(hosts, func(host *underlay.Host) error {
 		if len(hosts) == 1 {
 			return e.runOn(ctx, host, inputs[host], e.stdout, e.stderr)
 		}

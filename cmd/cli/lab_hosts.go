@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/seatrial/seatrial/internal/mask"
+	"github.com/seatrial/seatrial/internal/wait"
 	"github.com/seatrial/seatrial/runner"
 	"github.com/seatrial/seatrial/scenarios"
 	"github.com/seatrial/seatrial/underlay"
@@ -38,16 +38,6 @@ func withHosts(catalog runner.Catalog, name, expression string, use func(context
 		_ = lab.Tidy(context.WithoutCancel(ctx), true) // the command may well have been a reboot
 		return err
 	})
-}
-
-func onEach(hosts []*underlay.Host, work func(*underlay.Host) error) []error {
-	errs := make([]error, len(hosts))
-	var group sync.WaitGroup
-	for i, host := range hosts {
-		group.Go(func() { errs[i] = work(host) })
-	}
-	group.Wait()
-	return errs
 }
 
 func labSSHCommand(catalog runner.Catalog) *cobra.Command {
@@ -90,7 +80,7 @@ func labPowerCommand(catalog runner.Catalog) *cobra.Command {
 			return withHosts(catalog, args[0], args[1], func(ctx context.Context, lab *underlay.Lab, hosts []*underlay.Host, _ *mask.Set) error {
 				lab.Reimage = reimage
 				return whileLeased(ctx, lab, patience, func(ctx context.Context) error {
-					if err := errors.Join(onEach(hosts, func(host *underlay.Host) error { return host.Switch(ctx, args[2], boot) })...); err != nil {
+					if err := errors.Join(wait.Each(hosts, func(host *underlay.Host) error { return host.Switch(ctx, args[2], boot) })...); err != nil {
 						return labError{err}
 					}
 					return nil

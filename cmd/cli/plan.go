@@ -21,14 +21,16 @@ func planCommand(catalog runner.Catalog) *cobra.Command {
 		Short: "Print the hosts and steps as they would run",
 		Args:  takes(1, 1),
 		RunE: func(cmd *cobra.Command, files []string) error {
-			plan := catalog.Prepare(withFiles(input, files...), runner.ToShow)
-			if err := tell(cmd, plan); err != nil {
+			outlines, err := outlinesOf(cmd, catalog, withFiles(input, files...))
+			if err != nil {
 				return err
 			}
+
 			if asJSON {
-				return printJSON(cmd.OutOrStdout(), plan.Outline())
+				return printOutlinesJSON(cmd.OutOrStdout(), outlines)
 			}
-			return printOutline(cmd.OutOrStdout(), plan.Outline())
+
+			return printOutlines(cmd.OutOrStdout(), outlines)
 		},
 	}
 	inputFlags(cmd, &input)
@@ -51,7 +53,7 @@ func (t table) row(cells ...string) {
 
 func printOutline(out io.Writer, outline runner.Outline) error {
 	t := newTable(out)
-	t.row(fmt.Sprintf("%s: %s, %s", outline.Name, plain.Count(len(outline.Hosts), "host"), plain.Count(len(outline.Steps), "step")))
+	t.row(fmt.Sprintf("%s: %s, %s", withCell(outline.Name, outline.Variant), plain.Count(len(outline.Hosts), "host"), plain.Count(len(outline.Steps), "step")))
 	section := func(rows int, heads ...string) {
 		if rows > 0 {
 			t.row()

@@ -38,6 +38,7 @@ A run that had failed gets the caveat "resumed", which a gate must allow.`,
 	}
 	flags.add(cmd)
 	cmd.Flags().StringVar(&flags.ResumeFrom, "from", "", "also run the `STEP` with this id or description again, and all later ones")
+	localFlag(cmd, &flags.AllowLocal)
 	cmd.Flags().BoolVar(&force, "force", false, "go on although steps that have run were changed")
 	return cmd
 }

@@ -121,21 +121,24 @@ func runCommand(catalog runner.Catalog) *cobra.Command {
 Several scenarios are all checked first, and then each is a run of its own. A folder
 stands for the features under it, and the YAML files that have steps or verify and that
 no other includes; its other files are named as not run. Several step files are one run,
-in the order given.`,
+in the order given.
+
+A file with a matrix is a run for each of its cells, and --only picks among them.`,
 		Args: takes(1, -1),
 		RunE: f.run,
 	}
 	inputFlags(cmd, &f.input)
 	selectionFlags(cmd, &f.input)
 	reimageFlag(cmd, &f.input.AllowReimage)
+	localFlag(cmd, &f.input.AllowLocal)
 	f.add(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.out, "out", "", "the run's folder `DIR`, or for several runs their parent (default: a new one under .seatrial/runs)")
 	flags.StringArrayVar(&f.labels, "label", nil, "record `K=V` in the result")
 	flags.StringVar(&f.lab, "lab", "", "use the lab of this `NAME`, which is up, and create nothing")
 	flags.BoolVar(&f.Reuse, "reuse", false, "start a kept lab from its deepest unchanged checkpoint, and keep it again")
-	flags.IntVar(&f.jobs, "jobs", 1, "run `N` scenarios at a time, but never two on one machine")
-	flags.StringVar(&f.shard, "shard", "1/1", "run worker i's share of the scenarios, as `i/n`")
+	flags.IntVar(&f.jobs, "jobs", 1, "run `N` scenarios or cells at a time, but never two on one machine")
+	flags.StringVar(&f.shard, "shard", "1/1", "run worker i's share of the scenarios and cells, as `i/n`")
 	cmd.MarkFlagsMutuallyExclusive("lab", "reuse")
 	return cmd
 }

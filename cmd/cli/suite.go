@@ -15,7 +15,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/seatrial/seatrial/internal/filename"
 	"github.com/seatrial/seatrial/internal/plain"
 	"github.com/seatrial/seatrial/runner"
 )
@@ -42,15 +41,13 @@ func unlessStalled(show func()) {
 func (f *suiteFlags) prepareSuite(cmd *cobra.Command, paths []string) (*runner.Suite, error) {
 	suite, err := f.catalog.PrepareSuite(withFiles(f.input, paths...), runner.ToRun)
 
-	notes := slices.Clone(suite.LeftOut)
+	notes := slices.Concat(suite.LeftOut, problemsOf(suite.Entries))
 	for _, entry := range suite.Entries {
-		problems := entry.Plan.Problems
-		if text := problems.Error(); text != "" {
-			notes = append(notes, entry.Plan.Secrets.String(text))
-		}
-		if problems.Err() != nil {
+		if entry.Plan.Problems.Err() != nil {
 			err = cmp.Or[error](err, exitUsage)
 		}
+
+		err = cmp.Or(err, checkLabels(f.Labels, entry))
 	}
 
 	if err != nil {
@@ -86,16 +83,27 @@ func (f *suiteFlags) runSuite(ctx context.Context, cmd *cobra.Command, suite *ru
 	sharesScreen := f.jobs > 1 && len(suite.Entries) > 1
 	var screen sync.Mutex
 
+	cells := newCellBoard(suite.Entries)
+
+	suite.Waits = f.WaitForLab > 0
+
 	errs := suite.Run(ctx, f.out, f.jobs, func(plan *runner.Plan, dir string) error {
 		out := cmd.OutOrStdout()
 		if sharesScreen {
-			out = prefixed{&screen, out, filename.Safe(plan.Scenario.Name) + ": "}
+			out = prefixed{&screen, out, screenName(plan) + ": "}
 		}
 
-		start := func(options runner.Options) (*runner.Ending, error) { return plan.Run(ctx, options) }
+		start := func(options runner.Options) (*runner.Ending, error) {
+			ending, err := plan.Run(ctx, options)
+			cells.note(plan, dir, ending)
+
+			return ending, err
+		}
 
 		return reportUnlessStalled(f.drive(ctx, out, dir, start))
 	})
+
+	unlessStalled(func() { cells.print(cmd.OutOrStdout()) })
 
 	var worst error
 	for _, err := range errs {

@@ -58,7 +58,7 @@ func TestTwentySandboxHostsSurviveARoundTrip(t *testing.T) {
 	}, planOf(t, r, "first.yaml").Networks)
 	assert.Regexp(t, `(?m)^#.*cmp001: further.*198.51.100.100/32`, r.Read("first.yaml"))
 	assert.NotRegexp(t, `docker0|cali|172\.17|10\.244`, r.Read("first.yaml"))
-	r.Expect(0, "diff", "site.yaml", "first.yaml", "--ignore", "os,versions,cpus,memory,disks")
+	r.Expect(0, "diff", "site.yaml", "first.yaml")
 
 	r.Expect(0, "capture", "--lab", "site", "--anonymize", "-o", "shared.yaml")
 	assert.NotRegexp(t, `acme|192\.0\.2\.|198\.51\.100\.|203\.0\.113\.|02:53:`, r.Read("shared.yaml"))

@@ -65,6 +65,7 @@ func newCustomer(t *rapid.T) *customer {
 	for i := range rapid.IntRange(1, 4).Draw(t, "networks") {
 		network := scenarios.Network{Name: fmt.Sprintf("%s-net%d", c.word(), i), CIDR: c.subnet(i), MTU: 1400 + 100*rapid.IntRange(0, 2).Draw(t, "mtu")}
 		network.Gateway = c.address(network.CIDR, 1)
+		network.Router = company + "-core"
 		c.Networks = append(c.Networks, network)
 	}
 	for i := range rapid.IntRange(1, 8).Draw(t, "hosts") {
@@ -95,6 +96,7 @@ func newCustomer(t *rapid.T) *customer {
 		c.Unread = append(c.Unread,
 			topology.Note{Host: host.Name, Text: "left out", Items: []string{c.address(c.Networks[0].CIDR, 5).String() + "/32", c.mac(100 + i)}},
 			topology.Note{Host: c.word() + "." + domain, Text: "gave no answer"})
+		c.Disputed = append(c.Disputed, topology.Note{Host: host.Name, Text: "MTU", Items: []string{"9000 (" + c.word() + ".txt)"}})
 		c.Shrunk = append(c.Shrunk, topology.Note{Text: "left out", Items: []string{c.word() + "9"}})
 	}
 	return c
@@ -105,7 +107,7 @@ func TestNothingSurvivesAndTheShapeStays(t *testing.T) {
 	seeded.Check(t, 150, func(t *rapid.T) {
 		c := newCustomer(t)
 		original := c.YAML(nil)
-		_, err := New().Apply(&c.Site, nil)
+		_, err := New().Apply(&c.Site, NewKeep(nil))
 		require.NoError(t, err)
 		shared := c.YAML(nil)
 		lower := strings.ToLower(string(shared))
@@ -146,7 +148,7 @@ func TestAMappingIsKeptForTheNextCapture(t *testing.T) {
 	path, first := filepath.Join(t.TempDir(), "mapping.json"), siteOf("ctl01.acme.com", "xyz7")
 	mapping, err := Open(path)
 	require.NoError(t, err)
-	kept, err := mapping.Apply(first, []string{"xyz"})
+	kept, err := mapping.Apply(first, NewKeep([]string{"xyz"}))
 	require.NoError(t, err)
 	assert.Equal(t, []string{"billing"}, kept)
 	assert.Equal(t, map[string]string{"ctl01.acme.com": "ctl01.anona.anonb", "xyz7": "xyz7"}, mapping.Hosts)
@@ -156,11 +158,74 @@ func TestAMappingIsKeptForTheNextCapture(t *testing.T) {
 	second := siteOf("other1", "ctl01.acme.com")
 	mapping, err = Open(path)
 	require.NoError(t, err)
-	_, err = mapping.Apply(second, nil)
+	_, err = mapping.Apply(second, NewKeep(nil))
 	require.NoError(t, err)
 	assert.Equal(t, []string{"anond1", "ctl01.anona.anonb"}, []string{second.Hosts[0].Name, second.Hosts[1].Name})
 
 	require.NoError(t, os.WriteFile(path, []byte(`{"name": "another file"}`), 0o600))
 	_, err = Open(path)
 	assert.ErrorContains(t, err, "expected a mapping")
+}
+
+func anonymizedHost(t *testing.T, host scenarios.Host, keep *Keep) scenarios.Host {
+	t.Helper()
+
+	site := &topology.Site{Hosts: []scenarios.Host{host}}
+
+	_, err := New().Apply(site, keep)
+	require.NoError(t, err)
+
+	return site.Hosts[0]
+}
+
+func TestPublicLabelKeysStayAndASitesOwnDoNot(t *testing.T) {
+	host := scenarios.Host{Name: "gpu01"}
+	host.Taints = []string{"nvidia.com/gpu=zqteam:NoSchedule"}
+	host.Labels = map[string]string{
+		"nvidia.com/gpu.present": "true", "nvidia.com/gpu.product": "Tesla-T4", "feature.node.kubernetes.io/pci-10de.present": "true",
+		"nvidia.com/zqteam": "true", "feature.node.kubernetes.io/custom-zqteam": "true", "eks.amazonaws.com/nodegroup": "zqteam",
+	}
+
+	shared := anonymizedHost(t, host, NewKeep(nil))
+
+	assert.NotContains(t, fmt.Sprint(shared.Labels, shared.Taints), "zqteam")
+	assert.Subset(t, shared.Labels, map[string]string{
+		"nvidia.com/gpu.present": "true", "nvidia.com/gpu.product": "Tesla-T4", "feature.node.kubernetes.io/pci-10de.present": "true",
+	})
+	assert.Contains(t, shared.Labels, "eks.amazonaws.com/nodegroup")
+	assert.Regexp(t, `^nvidia.com/gpu=anon.:NoSchedule$`, shared.Taints[0])
+}
+
+func TestAKeptDomainStaysAndNoOtherWithIt(t *testing.T) {
+	host := scenarios.Host{Name: "ctl01.zqsite.Acme.com"}
+	host.Labels = map[string]string{"acme.com/fabric": "notacme.com", "a": "acme.company", "b": "acme.com.zqsite.org"}
+	keep := NewKeep([]string{"acme.com", "absent.org"})
+
+	shared := anonymizedHost(t, host, keep)
+
+	assert.Regexp(t, `^ctl01\.anon.\.Acme\.com$`, shared.Name)
+	assert.Regexp(t, `^anon.\.anon.$`, shared.Labels["acme.com/fabric"])
+	assert.Regexp(t, `^anon.\.anon.$`, shared.Labels["a"])
+	assert.Regexp(t, `^acme\.com\.anon.\.anon.$`, shared.Labels["b"])
+	assert.Equal(t, []string{"absent.org"}, keep.Unused())
+}
+
+func TestAUUIDIsReplacedWhole(t *testing.T) {
+	host := scenarios.Host{Name: "cmp001"}
+	host.Labels = map[string]string{
+		"a": "1b4e28ba-2fa1-11d2-883f-b9a761bde3fb", "b": "1B4E28BA2FA111D2883FB9A761BDE3FB", "c": "9c5b94b1-35ad-49bb-b118-b9a761bde3fb",
+	}
+
+	assert.Equal(t, map[string]string{
+		"a": "a0000000-0000-4000-8000-000000000001", "b": "a0000000000040008000000000000001", "c": "a0000000-0000-4000-8000-000000000002",
+	}, anonymizedHost(t, host, NewKeep(nil)).Labels)
+}
+
+func TestNoPartOfAnIPv6AddressSurvives(t *testing.T) {
+	for _, text := range []string{"2001:db8:77:1234::/64", "2001:db8:77:10:10:20:30:40", "at 2001:db8:77::5: down", "2001:db8:77::192.0.2.1"} {
+		host := scenarios.Host{Name: "cmp001"}
+		host.Labels = map[string]string{"a": text}
+
+		assert.NotContains(t, anonymizedHost(t, host, NewKeep(nil)).Labels["a"], ":77", text)
+	}
 }

@@ -15,25 +15,27 @@ import (
 
 const longestLinkName = 15
 
-// Apply replaces the site's names, domains, addresses and MACs, but for the words in keep.
+// Apply replaces the site's names, domains, addresses, MACs and UUIDs, but for public label keys and what is in keep.
 // A role keeps an uncommon word that no name or label has, so that
 // selectors still match. Those words are returned, for the user to look over.
-func (m *Mapping) Apply(site *topology.Site, keep []string) (kept []string, err error) {
+func (m *Mapping) Apply(site *topology.Site, keep *Keep) (kept []string, err error) {
 	m.survey(site)
-	replace := words.Rewriter{Address: m.address, MAC: m.mac, Word: func(word string) string {
-		if slices.ContainsFunc(keep, func(own string) bool { return strings.EqualFold(own, word) }) {
+	replace := words.Rewriter{Address: m.address, MAC: m.mac, UUID: m.uuid, Word: func(word string) string {
+		if keep.has(word) {
 			return word
 		}
 		return m.word(word)
 	}}
+	rewrite := keep.sparing(replace.Text)
+
 	m.moveNetworks(site)
 	for _, host := range site.Hosts {
-		m.Hosts[host.Name] = replace.Text(host.Name)
+		m.Hosts[host.Name] = rewrite(host.Name)
 	}
-	rewriteNames(site, replace.Text)
+	rewriteNames(site, rewrite, keep)
 	for i := range site.Hosts {
 		shortenLinks(&site.Hosts[i])
-		rewriteVersions(&site.Hosts[i], replace.Words)
+		rewriteVersions(&site.Hosts[i], keep.sparing(replace.Words))
 	}
 
 	private := map[string]bool{}
@@ -49,7 +51,7 @@ func (m *Mapping) Apply(site *topology.Site, keep []string) (kept []string, err 
 		return word
 	}
 	for i, host := range site.Hosts {
-		site.Hosts[i].Roles = each(host.Roles, sparing.Role)
+		site.Hosts[i].Roles = each(host.Roles, keep.sparing(sparing.Role))
 	}
 	slices.Sort(kept)
 	return slices.Compact(kept), m.full
@@ -67,9 +69,10 @@ func (m *Mapping) survey(site *topology.Site) {
 	mark := words.Rewriter{
 		Address: occupy,
 		MAC:     func(mac net.HardwareAddr) net.HardwareAddr { m.taken[mac.String()] = true; return mac },
+		UUID:    func(uuid string) string { m.taken[uuid] = true; return uuid },
 		Word:    func(word string) string { m.taken[strings.ToLower(word)] = true; return word },
 	}
-	rewriteNames(site, func(text string) string { mark.Text(text); return text })
+	rewriteNames(site, func(text string) string { mark.Text(text); return text }, NewKeep(nil))
 	for _, network := range site.Networks {
 		if occupy(network.CIDR.Addr()).IsValid() {
 			blocks[network.CIDR] = true
@@ -110,28 +113,57 @@ func (m *Mapping) moveNetworks(site *topology.Site) {
 }
 
 // rewriteNames visits all free text of a site, in a fixed order.
-func rewriteNames(site *topology.Site, rewrite func(string) string) {
+func rewriteNames(site *topology.Site, rewrite func(string) string, keep *Keep) {
 	for i := range site.Networks {
 		site.Networks[i].Name = rewrite(site.Networks[i].Name)
+		site.Networks[i].Router = rewrite(site.Networks[i].Router)
 	}
 	for i := range site.Hosts {
 		host := &site.Hosts[i]
-		labels := map[string]string{}
-		for _, key := range slices.Sorted(maps.Keys(host.Labels)) {
-			labels[rewrite(key)] = rewrite(host.Labels[key])
-		}
-		host.Name, host.Labels, host.Taints = rewrite(host.Name), labels, each(host.Taints, rewrite)
+		host.Labels = rewriteLabels(host.Labels, rewrite, keep)
+		host.Name = rewrite(host.Name)
+		host.Taints = each(host.Taints, func(taint string) string { return rewriteTaint(taint, rewrite, keep) })
 		renameLinks(host, rewrite)
 		for i := range host.Interfaces {
 			link := &host.Interfaces[i]
 			link.Network, link.MAC = rewrite(link.Network), rewrite(link.MAC)
 		}
 	}
-	for _, notes := range [][]topology.Note{site.Unread, site.Shrunk} {
+	for _, notes := range [][]topology.Note{site.Unread, site.Disputed, site.Shrunk} {
 		for i, note := range notes {
 			notes[i].Host, notes[i].Items = rewrite(note.Host), each(note.Items, rewrite)
 		}
 	}
+}
+
+func rewriteLabels(given map[string]string, rewrite func(string) string, keep *Keep) map[string]string {
+	labels := map[string]string{}
+
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		value := given[key]
+
+		if !keep.hasLabel(key) {
+			key = rewrite(key)
+		}
+
+		if !words.HasPublicValue(key) {
+			value = rewrite(value)
+		}
+
+		labels[key] = value
+	}
+
+	return labels
+}
+
+// rewriteTaint takes KEY=VALUE:EFFECT, or KEY:EFFECT.
+func rewriteTaint(taint string, rewrite func(string) string, keep *Keep) string {
+	end := strings.IndexAny(taint, "=:")
+	if end < 0 || !keep.hasLabel(taint[:end]) {
+		return rewrite(taint)
+	}
+
+	return taint[:end] + rewrite(taint[end:])
 }
 
 func rewriteVersions(host *scenarios.Host, rewrite func(string) string) {

@@ -29,6 +29,7 @@ type Mapping struct {
 	Subnets map[netip.Prefix]netip.Prefix `json:"subnets"`
 	IPv6    map[netip.Addr]netip.Addr     `json:"ipv6"`
 	MACs    map[string]string             `json:"macs"`
+	UUIDs   map[string]string             `json:"uuids,omitempty"`
 
 	// taken and occupied hold the originals and the replacements, which no new replacement may be.
 	taken    map[string]bool
@@ -40,7 +41,7 @@ type Mapping struct {
 func New() *Mapping {
 	return &Mapping{
 		Version: mappingVersion, Hosts: map[string]string{}, Words: map[string]string{}, MACs: map[string]string{},
-		Subnets: map[netip.Prefix]netip.Prefix{}, IPv6: map[netip.Addr]netip.Addr{}, taken: map[string]bool{},
+		Subnets: map[netip.Prefix]netip.Prefix{}, IPv6: map[netip.Addr]netip.Addr{}, UUIDs: map[string]string{}, taken: map[string]bool{},
 	}
 }
 
@@ -62,6 +63,11 @@ func Open(path string) (*Mapping, error) {
 	for _, to := range m.MACs {
 		mac, _ := net.ParseMAC(to)
 		sound, m.taken[to] = sound && len(mac) == 6, true
+	}
+	sound = sound && m.UUIDs != nil
+	for _, to := range m.UUIDs {
+		sound = sound && len(to) == 32
+		m.taken[to] = true
 	}
 	for _, to := range m.Words {
 		m.taken[to] = true
@@ -109,6 +115,14 @@ func (m *Mapping) mac(original net.HardwareAddr) net.HardwareAddr {
 	}
 	mac, _ := net.ParseMAC(m.MACs[original.String()])
 	return mac
+}
+
+func (m *Mapping) uuid(original string) string {
+	if m.UUIDs[original] == "" {
+		m.UUIDs[original] = m.draw(len(m.UUIDs)+1, func(number int) string { return fmt.Sprintf("a0000000000040008000%012x", number) })
+	}
+
+	return m.UUIDs[original]
 }
 
 // The pools are private ranges, the least used by clusters first. The reserved 240.0.0.0/4 takes what they cannot.

@@ -28,8 +28,14 @@ const (
 func Assemble(sources []Source, subnets []scenarios.Network) *topology.Site {
 	site, machines := &topology.Site{}, merge(sources)
 	told := slices.Clone(subnets)
+	allRouters := true
 	for _, source := range sources {
+		allRouters = allRouters && (source.allRouters || len(source.machines) == 0)
+		site.OfSandbox = site.OfSandbox || source.OfSandbox
 		told = append(told, source.networks...)
+		if len(source.broken) > 0 {
+			site.Unread = append(site.Unread, note("files that could not be read", source.broken...))
+		}
 		for _, name := range source.Local {
 			site.Unread = append(site.Unread, topology.Note{Host: name, Text: "has a local connection, so it was not asked"})
 		}
@@ -42,10 +48,14 @@ func Assemble(sources []Source, subnets []scenarios.Network) *topology.Site {
 		}
 	}
 	site.Networks = placeLinks(machines, told)
+	findRouters(site.Networks, machines, allRouters)
 	hostNames, macs := names{"all": true, "and": true, "or": true, "not": true}, map[string]bool{}
 	for _, m := range machines {
 		if name := hostNames.claim(m.Name, longestHostName); name != m.Name {
 			m.notes, m.Name = append(m.notes, note("renamed, since no lab can have the name", m.Name)), name
+		}
+		if m.namedByPlace {
+			m.notes = append(m.notes, note("no file tells its name, so it has that of its folder or file; --host gives another"))
 		}
 		m.settleTraits()
 		m.settleLinks(macs)
@@ -53,6 +63,10 @@ func Assemble(sources []Source, subnets []scenarios.Network) *topology.Site {
 		for _, remark := range slices.Concat(m.notes, m.linkNotes) {
 			remark.Host = m.Name
 			site.Unread = append(site.Unread, remark)
+		}
+		for _, dispute := range m.disputes {
+			dispute.Host = m.Name
+			site.Disputed = append(site.Disputed, dispute)
 		}
 	}
 	addLoginNetwork(site)

@@ -11,11 +11,13 @@ func Earlier(u *scenarios.Underlay) (source Source) {
 	networks := map[string]scenarios.Network{}
 	for _, n := range u.Networks {
 		networks[n.Name] = n
-		source.networks = append(source.networks, scenarios.Network{Name: n.Name, CIDR: n.CIDR, Gateway: n.FixedGateway.In(n.CIDR)})
+		source.allRouters = source.allRouters || n.Router != ""
+		source.networks = append(source.networks, scenarios.Network{Name: n.Name, CIDR: n.CIDR, Gateway: n.FixedGateway.In(n.CIDR), Router: n.Router})
 	}
 	for _, host := range u.Hosts {
 		m := &machine{Host: scenarios.Host{Name: host.Name, Roles: host.Roles, CPUs: host.CPUs, Memory: host.Memory, Traits: host.Traits}}
 		m.Disk, m.Disks, m.disksKnown = host.Disk, host.Disks, host.Disk > 0 || len(host.Disks) > 0
+		m.origin = "an earlier capture"
 		m.node = len(host.Labels) > 0
 		for _, given := range host.Interfaces {
 			network := networks[given.Network]

@@ -24,7 +24,9 @@ type grains struct {
 	CPUs      json.Number         `json:"num_cpus"`
 	MemoryMiB json.Number         `json:"mem_total"`
 	Addresses map[string][]string `json:"ip4_interfaces"`
-	MACs      map[string]string   `json:"hwaddr_interfaces"`
+	// AllAddresses is all that Salt had before 2014.7. It holds IPv6 too.
+	AllAddresses map[string][]string `json:"ip_interfaces"`
+	MACs         map[string]string   `json:"hwaddr_interfaces"`
 	// Gateway is an address or a boolean, and Roles text or a list.
 	Gateway any `json:"ip4_gw"`
 	Roles   any `json:"roles"`
@@ -33,8 +35,10 @@ type grains struct {
 const expectedGrains = "expected the output of `salt '*' grains.items --out json`"
 
 // GrainsFile reads what Salt's grains.items printed.
-func GrainsFile(path string) (Source, error) {
-	found, err := documents(path)
+func GrainsFile(path string) (Source, error) { return readWith(parseGrains, path) }
+
+func parseGrains(path, text string) (Source, error) {
+	found, err := documents(path, text)
 	if err != nil {
 		return Source{}, err
 	}
@@ -70,6 +74,9 @@ func (s *Source) addMinions(data json.RawMessage) error {
 		}
 		var g grains
 		err := json.Unmarshal(value, &g)
+		if g.Addresses == nil {
+			g.Addresses = g.AllAddresses
+		}
 		switch isObject := value[0] == '{'; {
 		case name == "retcode" || name == "jid":
 		case isObject && err != nil:
@@ -86,7 +93,7 @@ func (s *Source) addMinions(data json.RawMessage) error {
 }
 
 func (g grains) machine(name string) *machine {
-	m := &machine{Host: scenarios.Host{Name: name}, aliases: []string{g.FQDN}}
+	m := &machine{Host: scenarios.Host{Name: name}, aliases: []string{g.FQDN}, origin: "its grains"}
 	cpus, _ := g.CPUs.Float64()
 	memory, _ := g.MemoryMiB.Float64()
 	m.CPUs, m.Memory, m.OS = int(cpus), installed(int64(memory*(1<<20))), systemName(g.OS+" "+string(g.Release))

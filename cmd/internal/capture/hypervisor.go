@@ -31,6 +31,7 @@ func Hypervisor(ctx context.Context, driver underlay.Driver, uri, knownHosts str
 	}
 	for _, host := range found.Hosts {
 		m := &machine{Host: scenarios.Host{Name: host.Name, CPUs: host.CPUs, Memory: host.Memory}}
+		m.origin = "libvirt"
 		m.OS = systemName(host.OS)
 		m.disksKnown = !slices.ContainsFunc(host.Disks, func(disk scenarios.Disk) bool { return disk.Size == 0 })
 		if m.disksKnown && len(host.Disks) > 0 {

@@ -6,10 +6,8 @@ import (
 	"net/netip"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/seatrial/seatrial/cmd/internal/topology"
 	"github.com/seatrial/seatrial/scenarios"
 )
 
@@ -27,7 +25,13 @@ type device struct {
 	kind               string
 	ethernet, hardware bool
 	// current is the MAC in use, which in a bond is not the card's own.
-	current   string
+	current string
+	// master is the bond or bridge that it is a part of.
+	master string
+	// detailed is set where the source would have told its kind, and byMAC where its name is only a label.
+	detailed, byMAC bool
+	// leased is set where a configuration leaves its address to DHCP.
+	leased    bool
 	ports     []string
 	addresses []netip.Prefix
 	kept      bool
@@ -40,23 +44,26 @@ func inOrder[T any](byName map[string]T) []string {
 
 func (a answer) devices() map[string]*device {
 	devices := map[string]*device{}
-	for name, files := range a.files("links") {
-		d := &device{kind: files["DEVTYPE"], ethernet: files["type"] == "1", current: files["address"]}
+	links := a.files("links")
+	for name, files := range links {
+		d := &device{kind: files["DEVTYPE"], ethernet: files["type"] == "1", current: files["address"], detailed: true}
 		d.Name, d.MAC = name, cmp.Or(files["bonding_slave/perm_hwaddr"], d.current)
-		if mtu, _ := strconv.Atoi(files["mtu"]); mtu >= 68 {
-			d.MTU = min(mtu, 65535)
-		}
+		d.setMTU(number(files["mtu"]))
 		if mode, _, _ := strings.Cut(files["bonding/mode"], " "); slices.Contains(bondModes, mode) {
-			d.kind, d.Bond = "bond", &scenarios.Bond{Mode: mode, Members: slices.Sorted(strings.FieldsSeq(files["bonding/slaves"]))}
+			d.makeBond(mode)
 		}
 		devices[name] = d
+	}
+	for name, files := range links {
+		setMaster(devices, name, strings.Fields(files["bonding/slaves"]))
 	}
 	for _, path := range a["relations"] {
 		name, file, _ := strings.Cut(path, "/")
 		if d := devices[name]; d != nil && strings.HasPrefix(file, "device") {
 			d.hardware = file == "device" // a virtual function, listed later, is a part of another card
 		} else if port, ok := strings.CutPrefix(file, "brif/"); d != nil && ok {
-			d.kind, d.ports = "bridge", append(d.ports, port)
+			d.kind = "bridge"
+			setMaster(devices, name, []string{port})
 		}
 	}
 	for _, line := range a["vlans"] {
@@ -66,15 +73,13 @@ func (a answer) devices() map[string]*device {
 		} else if row := vlanDetail.FindStringSubmatch(line); row != nil {
 			name, parent, tag = row[1], row[2], row[3]
 		}
-		if id, _ := strconv.Atoi(tag); devices[name] != nil && id >= 1 && id <= 4094 {
-			devices[name].kind, devices[name].VLAN = "vlan", &scenarios.VLAN{ID: id, Link: parent}
+		if d := devices[name]; d != nil {
+			d.makeVLAN(number(tag), parent)
 		}
 	}
 	for _, line := range a["addresses"] {
 		if words := strings.Fields(line); len(words) > 3 && devices[words[1]] != nil {
-			if address, err := netip.ParsePrefix(words[3]); err == nil && address.Addr().IsGlobalUnicast() {
-				devices[words[1]].addresses = append(devices[words[1]].addresses, address)
-			}
+			devices[words[1]].addAddress(words[3])
 		}
 	}
 	return devices
@@ -84,12 +89,17 @@ func (m *machine) remark(text string, items ...string) {
 	m.linkNotes = append(m.linkNotes, note(text, items...))
 }
 
-func (m *machine) readLinks(a answer) {
-	if len(a["links"]) == 0 || len(a["addresses"]) == 0 {
+// setStack makes the machine's links from a stack, which it leaves as it is.
+func (m *machine) setStack(s *stack) {
+	if s == nil {
 		return
 	}
-	devices := a.devices()
-	maps.DeleteFunc(devices, func(name string, d *device) bool { return containerLink.MatchString(name) && !d.hardware })
+
+	m.stack = s
+	m.links = nil
+	m.linkNotes = nil
+
+	devices := m.workingDevices()
 	m.keepStacks(devices)
 	// carriers says where the routes of each link go.
 	carriers := map[string]*device{}
@@ -103,7 +113,7 @@ func (m *machine) readLinks(a answer) {
 			m.takeAddress(d)
 		}
 	}
-	m.readRoutes(a["routes"], carriers)
+	m.readRoutes(s.routes, carriers)
 	for _, name := range inOrder(devices) {
 		if d := devices[name]; d.kept {
 			if d.Bond != nil || d.VLAN != nil {
@@ -153,7 +163,7 @@ func (m *machine) carrier(d *device, devices map[string]*device) *device {
 	var beneath []*device
 	for _, name := range inOrder(devices) {
 		other := devices[name]
-		twin := d.kind != "bridge" && d.kind != "vlan" && other.current == d.current
+		twin := d.kind != "bridge" && d.kind != "vlan" && d.current != "" && other.current == d.current
 		port := slices.Contains(d.ports, name) && (other.kept || other.kind == "") // in a container a card is a veth
 		if len(other.addresses) == 0 && (twin && other.kept || port) && !isMember(devices, name) {
 			beneath = append(beneath, other)
@@ -166,6 +176,14 @@ func (m *machine) carrier(d *device, devices map[string]*device) *device {
 	case usable && len(beneath) == 1:
 		m.remark("the address of a bridge or virtual link is put on the link beneath it", d.Name)
 		beneath[0].kept, beneath[0].addresses = true, d.addresses
+		beneath[0].MTU = cmp.Or(beneath[0].MTU, d.MTU)
+
+		// The host sends no more than the link with the address takes.
+		if d.MTU != 0 && d.MTU < beneath[0].MTU {
+			m.remark("a bridge or virtual link has a smaller MTU than the link beneath it, which is given that", d.Name)
+			beneath[0].MTU = d.MTU
+		}
+
 		return beneath[0]
 	case usable && d.ethernet && (d.kind != "bridge" || len(beneath) > 0):
 		if d.kept = true; d.kind != "" || len(beneath) > 0 {
@@ -202,37 +220,6 @@ func (m *machine) takeAddress(d *device) {
 }
 
 const furtherAddresses = "further, IPv6, /31 and /32 addresses are left out"
-
-// Routing daemons and CNI plugins put these back by themselves.
-var learnedRoute = regexp.MustCompile(`\bproto (bird|bgp|ospf|zebra|babel|isis|rip|80)\b`)
-
-func (m *machine) readRoutes(lines []string, carriers map[string]*device) {
-	seen := map[netip.Prefix]bool{}
-	for _, line := range lines {
-		words := strings.Fields(line)
-		after := func(key string) string { return append(words[slices.Index(words, key)+1:], "")[0] }
-		via, err := netip.ParseAddr(after("via"))
-		if words[0] == "nexthop" {
-			m.remark("routes over several routers are left out")
-		}
-		if !slices.Contains(words, "via") || err != nil || learnedRoute.MatchString(line) {
-			continue
-		}
-		target := strings.Replace(words[0], "default", "0.0.0.0/0", 1)
-		if !strings.Contains(target, "/") {
-			target += "/32"
-		}
-		to, err := netip.ParsePrefix(target)
-		d := carriers[after("dev")]
-		switch {
-		case err != nil || d == nil || seen[to]:
-		case !isHostOf(d.subnet, via) || via == d.Address:
-			m.remark("a route whose router is not on the link's network is left out", to.String())
-		default:
-			seen[to], d.Routes = true, append(d.Routes, topology.NewRoute(to.Masked(), via))
-		}
-	}
-}
 
 func isHostOf(subnet netip.Prefix, address netip.Addr) bool {
 	return address != subnet.Addr() && subnet.Contains(address) && subnet.Contains(address.Next())

@@ -18,10 +18,16 @@ type Source struct {
 	machines []*machine
 	// networks names subnets, and gives their size where hosts do not.
 	networks []scenarios.Network
+	// allRouters is set where networks names every router, so that none need be concluded from routes.
+	allRouters bool
 	// Silent holds the hosts that are known of and gave no facts.
 	Silent []Silence
 	// Local names an inventory's hosts that stand for the machine that runs Ansible.
 	Local []string
+	// broken names the files that are of a known kind and could not be read, so that hosts may be missing.
+	broken []string
+	// OfSandbox is set where the hosts are a sandbox lab's.
+	OfSandbox bool
 }
 
 // Silence is a host that gave no facts.
@@ -35,6 +41,15 @@ type Silence struct {
 type machine struct {
 	scenarios.Host
 	links []link
+	// stack, where the source lists the kernel's links, is what links was made from.
+	stack *stack
+	// origin names its source, and origins the source of each fact that came from another.
+	origin  string
+	origins map[fact]string
+	// namedByPlace is set where its name is only that of a folder or a file.
+	namedByPlace bool
+	// listed is set for a host of an inventory, which reaches the others, and whose subnet may be assumed.
+	listed bool
 	// aliases are its other names.
 	aliases []string
 	// login is the address that it was reached at.
@@ -47,6 +62,8 @@ type machine struct {
 	disksKnown bool
 	// linkNotes are remarks on its links, which go where they go.
 	linkNotes, notes []topology.Note
+	// disputes are what its sources disagree on.
+	disputes []topology.Note
 }
 
 // link is an interface whose network is not named yet.
@@ -84,7 +101,7 @@ var (
 	systemNames = []struct{ said, id string }{
 		{"red hat enterprise linux coreos", "rhcos"}, {"red hat", "rhel"}, {"redhat", "rhel"}, {"suse linux enterprise", "sles"},
 		{"oracle", "ol"}, {"oel", "ol"}, {"amazon", "amzn"}, {"container-optimized", "cos"}, {"container linux", "coreos"},
-		{"alpinelinux", "alpine"}, {"leap", "opensuse"},
+		{"alpinelinux", "alpine"}, {"leap", "opensuse"}, {"microsoft windows", "windows"},
 	}
 )
 

@@ -1,7 +1,6 @@
 package capture
 
 import (
-	"cmp"
 	"maps"
 	"net/netip"
 	"slices"
@@ -95,29 +94,4 @@ func apart(a, b *machine) bool {
 	own, other := a.addresses(), b.addresses()
 	return a.Name != b.Name && strings.Contains(a.Name, ".") && strings.Contains(b.Name, ".") && len(own) > 0 && len(other) > 0 &&
 		!slices.ContainsFunc(own, func(address string) bool { return slices.Contains(other, address) })
-}
-
-func (m *machine) absorb(other *machine) {
-	m.aliases = slices.Concat(m.aliases, other.aliases, []string{other.Name})
-	m.Roles, m.pods, m.notes = slices.Concat(m.Roles, other.Roles), slices.Concat(m.pods, other.pods), slices.Concat(m.notes, other.notes)
-	m.OS, m.CPUs, m.Memory = cmp.Or(m.OS, other.OS), cmp.Or(m.CPUs, other.CPUs), cmp.Or(m.Memory, other.Memory)
-	for name, version := range other.Versions {
-		m.setVersion(name, cmp.Or(m.Versions[name], version))
-	}
-	if other.node && !m.node { // the cluster knows better than a file
-		m.node, m.Labels, m.Taints = true, other.Labels, other.Taints
-	}
-	if !m.disksKnown {
-		m.disksKnown, m.Disk, m.Disks = other.disksKnown, other.Disk, other.Disks
-	}
-	if len(m.addresses()) == 0 && len(other.addresses()) > 0 || len(m.links) == 0 {
-		m.links, m.linkNotes = other.links, other.linkNotes
-	}
-	for i := range m.links {
-		for _, told := range other.links {
-			if own := &m.links[i]; own.Address.IsValid() && own.Address == told.Address {
-				own.subnet = cmp.Or(own.subnet, told.subnet)
-			}
-		}
-	}
 }

@@ -10,7 +10,10 @@ import (
 	"github.com/seatrial/seatrial/scenarios"
 )
 
-const ethernetMTU = 1500
+const (
+	ethernetMTU = 1500
+	usualPrefix = 24
+)
 
 // subnet is a network with the links on it.
 type subnet struct {
@@ -21,6 +24,9 @@ type subnet struct {
 // placeLinks returns the networks that the hosts' addresses imply, and puts each link on its own.
 func placeLinks(machines []*machine, told []scenarios.Network) []scenarios.Network {
 	subnets := findSubnets(machines, told)
+	if assumeSubnets(machines, subnets) {
+		subnets = findSubnets(machines, told)
+	}
 	var pods []netip.Prefix
 	for _, m := range machines {
 		pods = append(pods, m.pods...)
@@ -57,6 +63,7 @@ func placeLinks(machines []*machine, told []scenarios.Network) []scenarios.Netwo
 		networks[i] = s.Network
 	}
 	for _, m := range machines {
+		m.widenCarriers(networks)
 		m.spellMTUs(networks)
 	}
 	return networks
@@ -87,12 +94,43 @@ func findSubnets(machines []*machine, told []scenarios.Network) []*subnet {
 	return subnets
 }
 
+// assumeSubnets puts an inventory's address that lies in no known subnet into the largest
+// one of at most /24 that is free. It reports whether there was one.
+func assumeSubnets(machines []*machine, known []*subnet) (assumed bool) {
+	isKnown := func(cidr netip.Prefix) bool {
+		return slices.ContainsFunc(known, func(s *subnet) bool { return s.CIDR.Overlaps(cidr) })
+	}
+
+	for _, m := range machines {
+		for i := range m.links {
+			l := &m.links[i]
+			if !m.listed || !l.Address.IsValid() || l.subnet.IsValid() {
+				continue
+			}
+
+			cidr := netip.PrefixFrom(l.Address, usualPrefix).Masked()
+			for isOnNetwork(cidr) && isKnown(cidr) {
+				cidr = netip.PrefixFrom(l.Address, cidr.Bits()+1).Masked()
+			}
+
+			if isOnNetwork(cidr) {
+				m.remark("no source tells the subnet of an address, so one is assumed; give the right one with --network", cidr.String())
+				l.subnet = cidr
+				assumed = true
+			}
+		}
+	}
+
+	return assumed
+}
+
 func nameSubnets(subnets []*subnet, told []scenarios.Network) {
 	taken := names{}
 	for i, s := range subnets {
 		for _, network := range told {
 			if network.CIDR == s.CIDR {
 				s.Name, s.MTU, s.Gateway = cmp.Or(s.Name, network.Name), cmp.Or(s.MTU, network.MTU), cmp.Or(s.Gateway, network.Gateway)
+				s.Router = cmp.Or(s.Router, network.Router)
 			}
 		}
 		if at := slices.IndexFunc(s.links, func(l *link) bool { return l.VLAN != nil }); at >= 0 {
@@ -121,14 +159,36 @@ func (s *subnet) settle(owned map[netip.Addr]bool) {
 	}
 }
 
+// widenCarriers gives a link the MTU that its VLANs need, as a kernel insists on. Files that are at odds can say less.
+func (m *machine) widenCarriers(networks []scenarios.Network) {
+	for _, l := range m.links {
+		if l.VLAN == nil {
+			continue
+		}
+
+		needed := cmp.Or(l.MTU, usualMTU(networks, l.Network))
+
+		for i := range m.links {
+			if carrier := &m.links[i]; carrier.Name == l.VLAN.Link && carrier.MTU != 0 && carrier.MTU < needed {
+				m.remark("a link has a smaller MTU than its VLAN, and is given that of the VLAN", carrier.Name)
+				carrier.MTU = needed
+			}
+		}
+	}
+}
+
+func usualMTU(networks []scenarios.Network, name string) int {
+	if at := slices.IndexFunc(networks, func(network scenarios.Network) bool { return network.Name == name }); at >= 0 {
+		return cmp.Or(networks[at].MTU, ethernetMTU)
+	}
+
+	return ethernetMTU
+}
+
 // spellMTUs keeps only the MTUs that a lab would not come to by itself.
 func (m *machine) spellMTUs(networks []scenarios.Network) {
 	for i := range m.links {
-		l, usual := &m.links[i], ethernetMTU
-		if at := slices.IndexFunc(networks, func(network scenarios.Network) bool { return network.Name == l.Network }); at >= 0 {
-			usual = cmp.Or(networks[at].MTU, usual)
-		}
-		if l.MTU == usual {
+		if l := &m.links[i]; l.MTU == usualMTU(networks, l.Network) {
 			l.MTU = 0
 		}
 	}

@@ -17,7 +17,10 @@ import (
 	"github.com/seatrial/seatrial/scenarios"
 )
 
-const longestListing = 3 * time.Minute
+const (
+	longestListing = 3 * time.Minute
+	nodeOrigin     = "its node"
+)
 
 // Cluster lists a cluster's nodes.
 func Cluster(ctx context.Context, cluster *kube.Cluster) (Source, error) {
@@ -44,8 +47,10 @@ func Cluster(ctx context.Context, cluster *kube.Cluster) (Source, error) {
 }
 
 // NodesFile reads what `kubectl get nodes` printed as JSON or YAML.
-func NodesFile(path string) (Source, error) {
-	found, err := documents(path)
+func NodesFile(path string) (Source, error) { return readWith(parseNodes, path) }
+
+func parseNodes(path, text string) (Source, error) {
+	found, err := documents(path, text)
 	if err != nil {
 		return Source{}, err
 	}
@@ -85,7 +90,7 @@ func ofNodes(nodes []corev1.Node) (source Source) {
 
 func ofNode(node corev1.Node) *machine {
 	status := node.Status
-	m := &machine{node: true, Host: scenarios.Host{Name: node.Name, Roles: nodeRoles(node.Labels)}}
+	m := &machine{node: true, origin: nodeOrigin, Host: scenarios.Host{Name: node.Name, Roles: nodeRoles(node.Labels)}}
 	m.CPUs, m.Memory = int(status.Capacity.Cpu().Value()), installed(status.Capacity.Memory().Value())
 	m.OS, m.Labels = systemName(status.NodeInfo.OSImage), node.Labels
 	m.setVersion("kernel", status.NodeInfo.KernelVersion)

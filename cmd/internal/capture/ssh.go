@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,13 +37,16 @@ func Hosts(ctx context.Context, hosts []*underlay.Host, networks []scenarios.Net
 	group.Wait()
 	var source Source
 	for _, network := range networks {
-		source.networks = append(source.networks, scenarios.Network{Name: network.Name, CIDR: network.CIDR})
+		source.networks = append(source.networks, scenarios.Network{Name: network.Name, CIDR: network.CIDR, Router: network.Router})
 	}
 	for i, host := range hosts {
 		if errs[i] != nil {
 			source.Silent = append(source.Silent, Silence{host.Name, errs[i]})
 			continue
 		}
+		source.OfSandbox = host.DriverTraits().Isolated
+		source.allRouters = host.DriverTraits().Wired
+
 		m := readFacts(answers[i])
 		m.Name, m.Roles, m.Labels, m.Taints = host.Name, host.Roles, host.Labels, host.Taints
 		m.login, _ = netip.ParseAddr(host.Reachable())
@@ -108,9 +110,9 @@ func readFacts(text string) *machine {
 			a[part] = append(a[part], line)
 		}
 	}
-	m := &machine{aliases: a["names"]}
+	m := &machine{aliases: a["names"], origin: "SSH"}
 	m.CPUs, _ = strconv.Atoi(a.first("cpus"))
-	m.OS, m.Memory = a.system(), a.memory()
+	m.OS, m.Memory = systemOf(a["os"]), memoryOf(a["memory"])
 	m.setVersion("kernel", a.first("kernel"))
 	if version, ok := strings.CutPrefix(a.first("kubernetes"), "Kubernetes "); ok {
 		m.setVersion("kubernetes", version)
@@ -122,36 +124,9 @@ func readFacts(text string) *machine {
 	} else {
 		m.setVersion("contrail", version)
 	}
-	m.readDisks(a)
-	m.readLinks(a)
+	m.setDisks(a.disks())
+	m.setStack(a.stack())
 	return m
-}
-
-func (a answer) system() string {
-	values := map[string]string{}
-	for _, line := range a["os"] {
-		key, value, _ := strings.Cut(line, "=")
-		values[key] = strings.Trim(value, `"'`)
-	}
-	return systemName(values["ID"] + " " + values["VERSION_ID"])
-}
-
-// memory prefers what the kernel has mapped, since MemTotal leaves out the kernel's own.
-func (a answer) memory() int64 {
-	var total, mapped int64
-	for _, line := range a["memory"] {
-		var key string
-		var kib int64
-		if _, err := fmt.Sscan(line, &key, &kib); err == nil && key == "MemTotal:" {
-			total = kib << 10
-		} else if err == nil && strings.HasPrefix(key, "DirectMap") {
-			mapped += kib << 10
-		}
-	}
-	if mapped > total && mapped < 2*total { // in a container it can be the machine's
-		total = mapped
-	}
-	return installed(total)
 }
 
 func contrailVersion(images []string) string {
@@ -165,23 +140,33 @@ func contrailVersion(images []string) string {
 	return strings.Join(slices.Compact(tags), ", ")
 }
 
-var notADisk = regexp.MustCompile(`^(loop|ram|zram|dm-|md|sr|fd|nbd|rbd|drbd|bcache|zd)\d`)
+func (a answer) disks() []disk {
+	devices := a.files("disks")
+	under := strings.Split(a.first("root"), "/")
 
-func (m *machine) readDisks(a answer) {
-	devices, under := a.files("disks"), strings.Split(a.first("root"), "/")
-	m.disksKnown = len(devices) > 0
-	for _, name := range inOrder(devices) {
-		device := devices[name]
-		sectors, _ := strconv.ParseInt(device["size"], 10, 42)
-		switch {
-		case sectors <= 0 || notADisk.MatchString(name) || device["ro"] == "1" || device["hidden"] == "1":
-		case slices.Contains(under, name):
-			m.Disk = sectors * 512
-		case device["removable"] != "1":
-			m.Disks = append(m.Disks, scenarios.Disk{Size: sectors * 512})
-		}
+	var disks []disk
+
+	for name, files := range devices {
+		sectors, _ := strconv.ParseInt(files["size"], 10, 42)
+
+		disks = append(disks, disk{
+			name: name, size: sectors * sectorSize, system: slices.Contains(under, name),
+			unusable: files["ro"] == "1" || files["hidden"] == "1", removable: files["removable"] == "1",
+		})
 	}
-	if m.Disk == 0 && len(m.Disks) > 0 {
-		m.notes = append(m.notes, note("the system disk is not known, so all disks are listed as further ones"))
+
+	return disks
+}
+
+func (a answer) stack() *stack {
+	if len(a["links"]) == 0 || len(a["addresses"]) == 0 {
+		return nil
 	}
+
+	listed := newListing()
+	for _, line := range a["routes"] {
+		listed.addRouteLine(line)
+	}
+
+	return &stack{devices: a.devices(), routes: listed.routes, allLinks: true, allAddresses: true, allRoutes: true}
 }

@@ -67,6 +67,18 @@ func Read(path string) (Inventory, error) {
 	if err != nil {
 		return Inventory{}, err
 	}
+
+	r, err := parseInventory(path, text)
+	if err != nil {
+		return Inventory{}, err
+	}
+
+	return r.inventory()
+}
+
+func parseInventory(path, text string) (*reader, error) {
+	var err error
+
 	r := &reader{path: path, groups: map[string]*group{}, hosts: map[string]*host{}}
 	switch {
 	case strings.HasPrefix(text, "#!") || strings.HasPrefix(text, "$ANSIBLE_VAULT"):
@@ -79,10 +91,8 @@ func Read(path string) (Inventory, error) {
 	if err == nil && len(r.order) == 0 {
 		err = fmt.Errorf("%s: expected an Ansible inventory, found no hosts", path)
 	}
-	if err != nil {
-		return Inventory{}, err
-	}
-	return r.inventory()
+
+	return r, err
 }
 
 func readText(path string) (string, error) {
@@ -160,28 +170,38 @@ func lineage(groups []*group) map[*group]int {
 	return depths
 }
 
-// inventory lays variables over each other in Ansible's order: groups from the top
-// down, their files, the host's own, its files.
+// describe returns a host's variables and roles. It lays variables over each other in
+// Ansible's order: groups from the top down, their files, the host's own, its files.
+func (r *reader) describe(h *host, inFiles func(folder, name string) vars) (merged vars, roles []string) {
+	depths := lineage(append(h.groups, r.group("all")))
+	groups := slices.SortedFunc(maps.Keys(depths), func(a, b *group) int { return cmp.Or(depths[a]-depths[b], cmp.Compare(a.name, b.name)) })
+	merged = vars{}
+
+	for _, g := range groups {
+		maps.Copy(merged, g.vars)
+
+		if g.name != "all" && g.name != "ungrouped" {
+			roles = append(roles, g.name)
+		}
+	}
+
+	for _, g := range groups {
+		maps.Copy(merged, inFiles("group_vars", g.name))
+	}
+
+	maps.Copy(merged, h.vars)
+	maps.Copy(merged, inFiles("host_vars", h.name))
+	slices.Sort(roles)
+
+	return merged, roles
+}
+
 func (r *reader) inventory() (Inventory, error) {
 	absolute, _ := filepath.Abs(r.path)
 	found := Inventory{Underlay: scenarios.Underlay{Name: filepath.Base(r.path), Path: absolute}}
 	files := varFiles{dir: filepath.Dir(r.path), known: map[string]vars{}}
 	for _, h := range r.order {
-		depths := lineage(append(h.groups, r.group("all")))
-		groups := slices.SortedFunc(maps.Keys(depths), func(a, b *group) int { return cmp.Or(depths[a]-depths[b], cmp.Compare(a.name, b.name)) })
-		merged := vars{}
-		var roles []string
-		for _, g := range groups {
-			if maps.Copy(merged, g.vars); g.name != "all" && g.name != "ungrouped" {
-				roles = append(roles, g.name)
-			}
-		}
-		for _, g := range groups {
-			maps.Copy(merged, files.of("group_vars", g.name))
-		}
-		maps.Copy(merged, h.vars)
-		maps.Copy(merged, files.of("host_vars", h.name))
-		slices.Sort(roles)
+		merged, roles := r.describe(h, files.of)
 
 		if merged.isLocal() {
 			found.Local = append(found.Local, h.name)

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/seatrial/seatrial/cmd/internal/yamlerror"
 )
 
 // vaulted stands for a value that only Ansible can decrypt.
@@ -63,7 +65,7 @@ func varsOf(node *yaml.Node) vars {
 func parse(path, text string) (*yaml.Node, error) {
 	var root yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &root); err != nil {
-		return nil, fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "yaml: "))
+		return nil, fmt.Errorf("%s: %s", path, yamlerror.Text(err))
 	}
 	return &root, nil
 }
@@ -129,6 +131,8 @@ func (r *reader) readGroup(described entry, visits *int) error {
 	return nil
 }
 
+var varExtensions = []string{"", ".yml", ".yaml", ".json"}
+
 // varFiles reads group_vars and host_vars.
 type varFiles struct {
 	dir   string
@@ -144,7 +148,7 @@ func (f *varFiles) of(folder, name string) vars {
 	paths := []string{base, base + ".yml", base + ".yaml", base + ".json"}
 	inside, _ := os.ReadDir(base) // it need not be a folder
 	for _, file := range inside {
-		if slices.Contains([]string{"", ".yml", ".yaml", ".json"}, filepath.Ext(file.Name())) {
+		if slices.Contains(varExtensions, filepath.Ext(file.Name())) {
 			paths = append(paths, filepath.Join(base, file.Name()))
 		}
 	}
@@ -153,14 +157,30 @@ func (f *varFiles) of(folder, name string) vars {
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 			continue
 		}
+
 		text, err := readText(path)
-		var root *yaml.Node
-		if err == nil && !strings.HasPrefix(text, vaulted) {
-			root, err = parse(path, text)
-		}
-		if f.err = errors.Join(f.err, err); root != nil {
-			maps.Copy(f.known[base], varsOf(root))
-		}
+		f.err = errors.Join(f.err, err)
+		f.add(base, path, text)
 	}
 	return f.known[base]
+}
+
+// add lays a file's variables over those of its owner, a group or a host.
+func (f *varFiles) add(owner, path, text string) {
+	if strings.HasPrefix(text, vaulted) {
+		return
+	}
+
+	root, err := parse(path, text)
+	if err != nil {
+		f.err = errors.Join(f.err, err)
+
+		return
+	}
+
+	if f.known[owner] == nil {
+		f.known[owner] = vars{}
+	}
+
+	maps.Copy(f.known[owner], varsOf(root))
 }

@@ -17,7 +17,9 @@ type Diff struct {
 	Version int  `json:"version"`
 	Same    bool `json:"same"`
 	// Anonymized means that uncommon words were not compared.
-	Anonymized  bool         `json:"anonymized"`
+	Anonymized bool `json:"anonymized"`
+	// Sandbox means that only what a sandbox can copy was compared.
+	Sandbox     bool         `json:"sandbox,omitempty"`
 	Differences []Difference `json:"differences"`
 }
 
@@ -37,31 +39,61 @@ type Difference struct {
 
 // Compare finds the differences in all but the ignored [Aspects].
 func Compare(first, second *scenarios.Underlay, ignored []string) Diff {
-	l := lens{ignored: ignored, blind: isAnonymized(first) || isAnonymized(second)}
+	return compareThrough(first, second, lens{ignored: ignored})
+}
+
+// CompareCopy is [Compare] where one side is a sandbox lab. Its hosts have the system and the
+// sizes of the machine that it runs on, and bonds and VLANs only as far as its kernel has them.
+func CompareCopy(first, second *scenarios.Underlay, ignored []string) Diff {
+	ignored = slices.Concat(ignored, []string{"os", "versions", "cpus", "memory", "disks"})
+
+	return compareThrough(first, second, lens{ignored: ignored, flat: true})
+}
+
+func compareThrough(first, second *scenarios.Underlay, l lens) Diff {
+	l.blind = isAnonymized(first) || isAnonymized(second)
 	a, b := newSide(first, l), newSide(second, l)
 	matchNetworks(a, b)
 	differences := slices.Concat(compareNetworks(a, b), compareHosts(a, b))
-	return Diff{Version: 1, Same: len(differences) == 0, Anonymized: l.blind, Differences: append([]Difference{}, differences...)}
+	return Diff{Version: 1, Same: len(differences) == 0, Anonymized: l.blind, Sandbox: l.flat, Differences: append([]Difference{}, differences...)}
 }
 
-func (s *side) networkFacts(name string) facts {
+// networkFacts calls other networks as call does.
+func (s *side) networkFacts(name string, call func(string) string) facts {
 	f := facts{"size": {"/" + strconv.Itoa(s.networks[name].CIDR.Bits())}}
 	if s.counts("mtu") {
 		f["mtu"] = []string{strconv.Itoa(s.networks[name].MTU)}
 	}
+
+	router := s.networks[name].Router
+	for _, other := range s.order {
+		isJoined := router != "" && other != name && s.networks[other].Router == router
+		if isJoined && s.counts("routes") {
+			f["routes"] = append(f["routes"], "a router to "+call(other))
+		}
+	}
+	slices.Sort(f["routes"])
+
 	return f
+}
+
+func ownName(network string) string { return network }
+
+// partnersName returns what A calls a network of B.
+func (s *side) partnersName(network string) string {
+	return cmp.Or(s.partner[network], network+" of B")
 }
 
 func compareNetworks(a, b *side) (differences []Difference) {
 	for _, name := range a.order {
 		if other, matched := a.partner[name]; matched {
-			differences = append(differences, changes("network", item{name, a.networkFacts(name)}, item{other, b.networkFacts(other)})...)
+			differences = append(differences, changes("network", item{name, a.networkFacts(name, ownName)}, item{other, b.networkFacts(other, b.partnersName)})...)
 		} else {
-			differences = append(differences, Difference{Of: "network", Change: "removed", A: name, OnlyA: a.networkFacts(name).brief("size", "mtu")})
+			differences = append(differences, Difference{Of: "network", Change: "removed", A: name, OnlyA: a.networkFacts(name, ownName).brief("size", "mtu")})
 		}
 	}
 	for _, name := range b.unmatched() {
-		differences = append(differences, Difference{Of: "network", Change: "added", B: name, OnlyB: b.networkFacts(name).brief("size", "mtu")})
+		differences = append(differences, Difference{Of: "network", Change: "added", B: name, OnlyB: b.networkFacts(name, ownName).brief("size", "mtu")})
 	}
 	return differences
 }
@@ -112,8 +144,8 @@ func (s *side) items(network func(string) string) []item {
 
 // compareHosts calls networks by their names in A.
 func compareHosts(a, b *side) (differences []Difference) {
-	left := a.items(func(name string) string { return name })
-	right := b.items(func(name string) string { return cmp.Or(b.partner[name], name+" of B") })
+	left := a.items(ownName)
+	right := b.items(b.partnersName)
 	// Equal hosts cancel out, namesakes first. Then come the likeliest pairs of the rest.
 	for _, key := range []func(item) string{
 		func(h item) string { return h.name + h.facts.String() },

@@ -11,6 +11,7 @@ import (
 
 	"github.com/seatrial/seatrial/cmd/internal/topology/topologytest"
 	"github.com/seatrial/seatrial/fixtures/seeded"
+	"github.com/seatrial/seatrial/scenarios"
 )
 
 const site = `driver: sandbox
@@ -85,4 +86,12 @@ func TestOneRingIsNotTwo(t *testing.T) {
 	names, ring := []int{0, 1, 2, 3, 4, 5}, [][]int{{0, 1}, {1, 2}, {2, 3}, {3, 4}, {4, 5}, {5, 0}}
 	assert.Empty(t, compare(t, wired(ring, names), wired(ring, []int{3, 0, 5, 1, 2, 4})))
 	assert.NotEmpty(t, compare(t, wired(ring, names), wired([][]int{{0, 1}, {1, 2}, {2, 0}, {3, 4}, {4, 5}, {5, 3}}, names)))
+}
+
+func TestAnMTUOf1500OnAWiderNetworkMakesAnotherKind(t *testing.T) {
+	withMTU := func(mtu int) string {
+		return Kind(scenarios.Host{Interfaces: []scenarios.Interface{{Name: "eth0", Network: "data", MTU: mtu}}})
+	}
+
+	assert.NotEqual(t, withMTU(0), withMTU(1500))
 }

@@ -31,6 +31,8 @@ type lens struct {
 	ignored []string
 	// blind hides uncommon words, which an anonymized file has replaced.
 	blind bool
+	// flat sees only links that are on a network, and each as a plain one.
+	flat bool
 }
 
 func (l lens) counts(aspect string) bool { return !slices.Contains(l.ignored, aspect) }
@@ -39,6 +41,7 @@ func (l lens) hider() words.Rewriter {
 	return words.Rewriter{
 		Address: func(netip.Addr) netip.Addr { return netip.IPv4Unspecified() },
 		MAC:     func(mac net.HardwareAddr) net.HardwareAddr { return make(net.HardwareAddr, len(mac)) },
+		UUID:    func(uuid string) string { return strings.Repeat("0", len(uuid)) },
 		Word: func(word string) string {
 			if l.blind {
 				return "*"
@@ -97,9 +100,12 @@ func (l lens) links(host scenarios.Host, networks map[string]scenarios.Network, 
 	var describe func(scenarios.Interface) string
 	describe = func(link scenarios.Interface) string {
 		text := "card"
-		if link.Bond != nil {
+		switch {
+		case l.flat:
+			text = "link"
+		case link.Bond != nil:
 			text = fmt.Sprintf("%s bond of %d", link.Bond.Mode, len(link.Bond.Members))
-		} else if link.VLAN != nil {
+		case link.VLAN != nil:
 			text = fmt.Sprintf("VLAN %d over (%s)", link.VLAN.ID, describe(byName[link.VLAN.Link]))
 		}
 		if link.Network != "" {
@@ -113,7 +119,8 @@ func (l lens) links(host scenarios.Host, networks map[string]scenarios.Network, 
 	}
 	f := facts{}
 	for _, link := range host.Interfaces {
-		if l.counts("interfaces") && !members[link.Name] {
+		isHidden := members[link.Name] || l.flat && link.Network == ""
+		if l.counts("interfaces") && !isHidden {
 			f["interfaces"] = append(f["interfaces"], describe(link))
 		}
 		for _, route := range link.Routes {
@@ -131,7 +138,16 @@ func (l lens) links(host scenarios.Host, networks map[string]scenarios.Network, 
 // Kind is equal for hosts of one site that differ only in names, addresses and the values of labels.
 func Kind(host scenarios.Host) string {
 	l := lens{ignored: []string{"labels"}}
-	return fmt.Sprint(l.traits(host), l.links(host, nil, strconv.Quote), slices.Sorted(maps.Keys(host.Labels)))
+
+	// Without the networks, links cannot tell an MTU of 1500 from that of a network of 9000.
+	mtus := map[string]int{}
+	for _, link := range host.Interfaces {
+		if link.Network != "" && link.MTU != 0 {
+			mtus[link.Network] = link.MTU
+		}
+	}
+
+	return fmt.Sprint(l.traits(host), l.links(host, nil, strconv.Quote), mtus, slices.Sorted(maps.Keys(host.Labels)))
 }
 
 func isAnonymized(u *scenarios.Underlay) bool {

@@ -150,7 +150,7 @@ func (s *side) users() map[string]map[string]int {
 			if counts[link.Network] == nil {
 				counts[link.Network] = map[string]int{}
 			}
-			counts[link.Network][fmt.Sprint(s.traits[i]["roles"], link.Bond != nil, link.VLAN != nil)]++
+			counts[link.Network][fmt.Sprint(s.traits[i]["roles"], link.Bond != nil && !s.flat, link.VLAN != nil && !s.flat)]++
 			counts[link.Network][""]++
 		}
 	}

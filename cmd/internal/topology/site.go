@@ -15,6 +15,10 @@ type Site struct {
 	Hosts    []scenarios.Host
 	// Unread is what could not be read or was left out, and Shrunk what was changed to fit.
 	Unread, Shrunk []Note
+	// Disputed is what the sources disagree on.
+	Disputed []Note
+	// OfSandbox is set where the hosts that were read are a sandbox lab's.
+	OfSandbox bool
 }
 
 // Note is a remark for the reader of a capture.

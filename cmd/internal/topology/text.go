@@ -54,3 +54,9 @@ func (f *fields) add(known bool, key string, value any) {
 }
 
 func (f fields) String() string { return "{" + strings.Join(f, ", ") + "}" }
+
+// Scalar and Escape are for other writers of underlay files.
+func Scalar(text string) string { return scalar(text) }
+
+// Escape makes text safe for a comment.
+func Escape(text string) string { return escape(text) }

@@ -14,6 +14,11 @@ import (
 // DefaultImage is the key of the image for hosts whose OS has none.
 const DefaultImage = "default"
 
+const sandboxMark = "# Its hosts were those of a sandbox lab.\n"
+
+// IsOfSandbox reports whether a file is the capture of a sandbox lab.
+func IsOfSandbox(file string) bool { return strings.Contains(file, "\n"+sandboxMark) }
+
 // Systems returns the keys that the site's images need.
 func (s *Site) Systems() []string {
 	systems := map[string]bool{}
@@ -28,12 +33,16 @@ func (s *Site) Systems() []string {
 func (s *Site) YAML(images map[string]string) []byte {
 	var out bytes.Buffer
 	out.WriteString("# Written by seatrial capture. Put the images in place, then: seatrial lab up FILE\n")
+	if s.OfSandbox {
+		out.WriteString(sandboxMark)
+	}
 	comment := func(title string, notes []Note) {
 		if len(notes) > 0 {
 			fmt.Fprintf(&out, "#\n# %s\n#   %s\n", title, strings.Join(Lines(notes), "\n#   "))
 		}
 	}
 	comment("Not captured:", s.Unread)
+	comment("The sources disagree, and the first is taken:", s.Disputed)
 	comment("Shrunk to fit:", s.Shrunk)
 	out.WriteString("version: 1\ndriver: libvirt\nimages:\n")
 	for _, system := range s.Systems() {
@@ -59,6 +68,7 @@ func networkFields(network scenarios.Network) (f fields) {
 	f.add(true, "mode", scenarios.ModeIsolated)
 	f.add(network.MTU > 0, "mtu", network.MTU)
 	f.add(network.Gateway.IsValid(), "gateway", network.Gateway)
+	f.add(network.Router != "", "router", scalar(network.Router))
 	return f
 }
 

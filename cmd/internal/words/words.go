@@ -1,4 +1,4 @@
-// Package words finds the parts of a text that could name a site: addresses, MACs, domains and uncommon words.
+// Package words finds the parts of a text that could name a site: addresses, MACs, UUIDs, domains and uncommon words.
 package words
 
 import (
@@ -38,8 +38,9 @@ var (
 	word   = regexp.MustCompile(`[\pL\pM]+`)
 	dotted = regexp.MustCompile(`[\pL\pM\pN_-]*(?:\.[\pL\pM\pN_-]+)*\.[\pL\pM]{2}[\pL\pM\pN_-]*`)
 	mac    = regexp.MustCompile(`(?i)(?:[0-9a-f]{2}:){5}[0-9a-f]{2}|(?:[0-9a-f]{2}-){5}[0-9a-f]{2}|(?:[0-9a-f]{4}\.){2}[0-9a-f]{4}|[0-9a-f]{12}`)
+	uuid   = regexp.MustCompile(`(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32}`)
 	ipv4   = regexp.MustCompile(`(?:` + octet + `\.){3}` + octet + `|(?:` + octet + `-){3}` + octet + `|(?:` + octet + `_){3}` + octet)
-	ipv6   = regexp.MustCompile(`(?i)[0-9a-f]{1,4}(?::[0-9a-f]{0,4}){1,6}:[0-9a-f]{1,4}`)
+	ipv6   = regexp.MustCompile(`(?i)[0-9a-f]{1,4}(?::[0-9a-f]{0,4}){2,7}(?:(?:\.\d+){3})?`)
 
 	publicDomains = []string{"kubernetes.io", "k8s.io", "openshift.io"}
 )
@@ -51,6 +52,8 @@ func All(text string) []string { return word.FindAllString(text, -1) }
 type Rewriter struct {
 	Address func(netip.Addr) netip.Addr
 	MAC     func(net.HardwareAddr) net.HardwareAddr
+	// UUID gets and returns 32 digits in lower case.
+	UUID func(string) string
 	// Word gets the uncommon words, and all words of a domain.
 	Word func(string) string
 }
@@ -73,17 +76,40 @@ func (r Rewriter) Words(text string) string {
 	})
 }
 
-// around rewrites MACs and addresses, and leaves what is between them to rest.
+// around rewrites UUIDs, MACs and addresses, and leaves what is between them to rest.
 func (r Rewriter) around(text string, rest func(string) string) string {
-	sixes := func(found string) string {
-		if address, err := netip.ParseAddr(found); err == nil {
-			return r.Address(address).String()
+	fours := func(text string) string { return split(ipv4, text, r.ipv4, rest) }
+	macs := func(text string) string { return split(mac, text, r.mac, fours) }
+	sixes := func(text string) string { return r.aroundIPv6(text, macs) }
+
+	// A part of a UUID or of an IPv6 address can look like a MAC, so they go first.
+	return split(uuid, text, r.uuid, sixes)
+}
+
+// aroundIPv6 cuts the text only at what is an address, since its pattern also matches MACs.
+func (r Rewriter) aroundIPv6(text string, rest func(string) string) string {
+	var out strings.Builder
+
+	done := 0
+
+	for _, at := range ipv6.FindAllStringIndex(text, -1) {
+		found := text[at[0]:at[1]]
+		if !strings.HasSuffix(found, "::") {
+			found = strings.TrimSuffix(found, ":")
 		}
-		return rest(found)
+
+		address, err := netip.ParseAddr(found)
+		if err != nil {
+			continue
+		}
+
+		out.WriteString(rest(text[done:at[0]]))
+		out.WriteString(r.Address(address).String())
+
+		done = at[0] + len(found)
 	}
-	return split(mac, text, r.mac, func(text string) string {
-		return split(ipv4, text, r.ipv4, func(text string) string { return split(ipv6, text, sixes, rest) })
-	})
+
+	return out.String() + rest(text[done:])
 }
 
 func split(pattern *regexp.Regexp, text string, match, rest func(string) string) string {
@@ -112,13 +138,31 @@ func (r Rewriter) ipv4(found string) string {
 }
 
 func (r Rewriter) mac(found string) string {
-	const separators = ":-."
-	bytes, _ := hex.DecodeString(strings.Join(strings.FieldsFunc(found, func(c rune) bool { return strings.ContainsRune(separators, c) }), ""))
-	digits, written := hex.EncodeToString(r.MAC(bytes)), []byte(found)
+	bytes, _ := hex.DecodeString(hexDigits(found))
+
+	return respell(found, hex.EncodeToString(r.MAC(bytes)))
+}
+
+func (r Rewriter) uuid(found string) string { return respell(found, r.UUID(hexDigits(found))) }
+
+const separators = ":-."
+
+func hexDigits(text string) string {
+	groups := strings.FieldsFunc(text, func(c rune) bool { return strings.ContainsRune(separators, c) })
+
+	return strings.ToLower(strings.Join(groups, ""))
+}
+
+// respell puts other digits between the separators of a text.
+func respell(text, digits string) string {
+	written := []byte(text)
+
 	for i, c := range written {
 		if strings.IndexByte(separators, c) < 0 {
-			written[i], digits = digits[0], digits[1:]
+			written[i] = digits[0]
+			digits = digits[1:]
 		}
 	}
+
 	return string(written)
 }

@@ -132,7 +132,11 @@ hosts:
 			base64 /var/tmp/sosreport-*.tar.xz`, sos)))
 		require.NoError(t, err)
 
-		compare(t, r.Write("report.tar.xz", string(packed)), "versions")
+		// The disks are those of this machine, whose sizes lsblk rounds.
+		compare(t, r.Write("report.tar.xz", string(packed)), "versions,disks")
+
+		hasDisk := func(file string) bool { return strings.Contains(r.Read(file), "disk: ") }
+		assert.Equal(t, hasDisk("ssh.yaml"), hasDisk("sent.yaml"))
 	})
 
 	t.Run("ip", func(t *testing.T) {

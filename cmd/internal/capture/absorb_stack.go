@@ -15,6 +15,10 @@ func (h hearing) stacks() {
 	own := h.own.stack
 	told := h.told.stack
 
+	if own.configured && told.configured {
+		own.pairByID(told)
+	}
+
 	// A configuration may know a card only by its MAC, under a label of its own.
 	named := map[string]string{"": ""}
 	for name, d := range told.devices {
@@ -50,6 +54,26 @@ func (h hearing) stacks() {
 	own.allAddresses = own.allAddresses || told.allAddresses
 	own.allRoutes = own.allRoutes || told.allRoutes
 	own.configured = own.configured && told.configured
+}
+
+// pairByID gives a link one name in two netplan files, of which one may know it only by its id.
+func (s *stack) pairByID(earlier *stack) {
+	for _, id := range inOrder(earlier.names) {
+		if _, isNamed := s.names[id]; !isNamed {
+			s.names[id] = earlier.names[id]
+			s.rename(id, earlier.names[id])
+		}
+	}
+
+	for _, id := range inOrder(s.names) {
+		earlier.rename(cmp.Or(earlier.names[id], id), s.names[id])
+	}
+
+	for name, d := range earlier.devices {
+		if later := s.devices[name]; later != nil && later.MAC == "" {
+			later.byMAC = d.byMAC
+		}
+	}
 }
 
 func (s *stack) nameOf(told *device) string {

@@ -99,10 +99,7 @@ func parseFacts(file, text string) (Source, error) {
 		source.Silent = append(source.Silent, Silence{line[1], errNoFacts})
 	}
 
-	// In a playbook's output, a host can fail after its facts were gathered.
-	source.Silent = slices.DeleteFunc(source.Silent, func(silent Silence) bool {
-		return slices.ContainsFunc(source.machines, func(m *machine) bool { return m.Name == silent.Host })
-	})
+	source.dropSilenceOfHeard()
 
 	for i := range source.Silent {
 		source.Silent[i].Host = cmp.Or(source.Silent[i].Host, hostOfFile(file))
@@ -113,6 +110,13 @@ func parseFacts(file, text string) (Source, error) {
 	}
 
 	return source, nil
+}
+
+// dropSilenceOfHeard allows for a host that fails one task after it has answered another.
+func (s *Source) dropSilenceOfHeard() {
+	s.Silent = slices.DeleteFunc(s.Silent, func(silent Silence) bool {
+		return slices.ContainsFunc(s.machines, func(m *machine) bool { return m.Name == silent.Host })
+	})
 }
 
 var savedByHand = regexp.MustCompile(`(?i)\.(json|txt|log|out|ya?ml|gz|xz|zst|bz2)$|^(ansible|facts|setup|output|stdin|\d+$)`)

@@ -63,6 +63,8 @@ type listing struct {
 	parents, queues map[string]string
 	// connected holds the routes that the kernel makes of each address.
 	connected []listedRoute
+	// table is that of the passage being read.
+	table string
 }
 
 func newListing() *listing {
@@ -71,15 +73,23 @@ func newListing() *listing {
 
 // parseIP reads what `ip address`, `ip link` and `ip route` printed, on one host or several.
 func parseIP(path, text string) (Source, error) {
+	var source Source
 	var hosts []string
 
 	listings := map[string]*listing{}
 
 	for _, part := range splitSession(text) {
+		if part.failed {
+			source.Silent = append(source.Silent, Silence{part.host, errNoOutput})
+			continue
+		}
+
 		if listings[part.host] == nil {
 			listings[part.host] = newListing()
 			hosts = append(hosts, part.host)
 		}
+
+		listings[part.host].table = part.table
 
 		read := listings[part.host].readText
 		if jsonList.MatchString(part.text) {
@@ -90,8 +100,6 @@ func parseIP(path, text string) (Source, error) {
 			return Source{}, err
 		}
 	}
-
-	var source Source
 
 	for _, host := range hosts {
 		if found := listings[host].finish(); len(found.devices)+len(found.routes) > 0 {
@@ -105,12 +113,16 @@ func parseIP(path, text string) (Source, error) {
 		return Source{}, fmt.Errorf("%s: expected the output of ip, found no link or IPv4 route of a host", path)
 	}
 
+	source.dropSilenceOfHeard()
+
 	return source, nil
 }
 
 var (
 	jsonList  = regexp.MustCompile(`(?m)^[ \t]*\[\s*\{`)
 	listStart = regexp.MustCompile(`(?m)^[ \t]*\[`)
+
+	errNoOutput = errors.New("ip could not be run on it")
 )
 
 func (l *listing) readJSON(path string, part passage) error {
@@ -143,7 +155,7 @@ func (l *listing) readJSON(path string, part passage) error {
 }
 
 func (l *listing) addListedRoute(listed listedRoute) {
-	table := textOf(listed.Table)
+	table := cmp.Or(textOf(listed.Table), l.table)
 
 	switch found, ok := newRoute(listed.To, listed.Via, listed.Device, table); {
 	case slices.Contains(learnedProtocols, listed.Protocol):
@@ -202,6 +214,7 @@ func (l *listing) add(listed listedLink) error {
 	switch {
 	case listed.Promiscuity != nil || listed.Details.Kind != "":
 		d.takeDetails(listed)
+	case slices.Contains(listed.Flags, "NOARP"): // a VRF is a MASTER too
 	case slices.Contains(listed.Flags, "MASTER") && d.Bond == nil && d.ethernet:
 		d.makeBond("")
 	}

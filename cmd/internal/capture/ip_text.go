@@ -14,6 +14,10 @@ type passage struct {
 	host string
 	text string
 	line int
+	// table is the one that the command asked for, which ip then does not print.
+	table string
+	// failed is set where Ansible could not run the command on the host.
+	failed bool
 }
 
 var (
@@ -22,6 +26,8 @@ var (
 	overSSH     = regexp.MustCompile(`^ssh +(?:[\w.-]+@)?(\w[\w.-]*) `)
 	// hostHeading is how Ansible's command module and Salt's cmd.run start each host's output.
 	hostHeading = regexp.MustCompile(`^(\S+) \| (?:CHANGED|SUCCESS) \| rc=0 >>$|^([A-Za-z][\w.-]*[\d.][\w.-]*):$`)
+	hostFailed  = regexp.MustCompile(`^(\S+) \| (?:UNREACHABLE!|FAILED!|FAILED \| rc=-?\d+ >>)`)
+	ofTable     = regexp.MustCompile(`\bip +(?:-\S+ +)*r\w* .*\b(?:table|vrf) +([\w.-]+)[ '"]*$`)
 	inNamespace = regexp.MustCompile(`\bip +(?:netns +exec|-n|-netns) `)
 )
 
@@ -58,7 +64,7 @@ func splitSession(text string) []passage {
 
 		flush()
 
-		current = passage{host: host, line: i + 2}
+		current = passage{host: host, line: i + 2, table: tableOf(line), failed: hostFailed.MatchString(line)}
 		isWanted = !inNamespace.MatchString(line)
 	}
 
@@ -67,7 +73,20 @@ func splitSession(text string) []passage {
 	return passages
 }
 
+func tableOf(prompt string) string {
+	asked := ofTable.FindStringSubmatch(prompt)
+	if asked == nil || asked[1] == "all" || strings.ContainsAny(prompt, ";&") {
+		return ""
+	}
+
+	return asked[1]
+}
+
 func hostOfHeading(line string) (host string, starts bool) {
+	if heading := hostFailed.FindStringSubmatch(line); heading != nil {
+		return heading[1], true
+	}
+
 	if heading := hostHeading.FindStringSubmatch(line); heading != nil {
 		return heading[1] + heading[2], true
 	}

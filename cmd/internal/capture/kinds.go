@@ -81,8 +81,8 @@ var kinds = []*kind{
 	freeKind,
 	{
 		name: "Ansible facts", tier: tierFacts, parse: parseFacts, large: true,
-		hints:   []string{"ansible_", "nreachable", "UNREACHABLE!"},
-		pattern: regexp.MustCompile(`\bansible_(facts|interfaces|all_ipv4_addresses|architecture|distribution)"?:|"unreachable":\s*true|\| UNREACHABLE!`),
+		hints:   []string{"ansible_"},
+		pattern: regexp.MustCompile(`\bansible_(facts|interfaces|all_ipv4_addresses|architecture|distribution)"?:`),
 	},
 	nodesKind,
 	{
@@ -96,6 +96,11 @@ var kinds = []*kind{
 		hints: []string{"instances", "provider_config"}, pattern: regexp.MustCompile(`(?m)^\s*"(instances|provider_config)":\s*\{|^(instances|provider_config):`),
 	},
 	ipKind,
+	// Ansible tells of a host that it cannot reach in the same words, whatever the others were asked.
+	{
+		name: "Ansible facts", tier: tierFacts, parse: parseFacts, large: true,
+		hints: []string{"nreachable", "UNREACHABLE!"}, pattern: regexp.MustCompile(`"unreachable":\s*true|\| UNREACHABLE!`),
+	},
 	inventoryKind,
 	bondingKind,
 	vlansKind,

@@ -112,6 +112,10 @@ func (m *machine) setStack(s *stack) {
 		if d := devices[name]; d.kept {
 			m.takeAddress(d)
 		}
+
+		if d := devices[name]; d.kept && d.Address.IsValid() && d.MTU == 0 {
+			m.remark("no source tells the MTU of a link, so it has that of its network; `ip link` would", name)
+		}
 	}
 	m.readRoutes(s.routes, carriers)
 	for _, name := range inOrder(devices) {

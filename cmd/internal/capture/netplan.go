@@ -111,6 +111,12 @@ func readNetplan(node *yaml.Node) (*machine, error) {
 	s := newStack()
 	s.configured = true
 
+	for id := range plan.Ethernets {
+		if name := plan.nameOf(id); name != id {
+			s.names[id] = name
+		}
+	}
+
 	for _, section := range []struct {
 		links map[string]netplanLink
 		build func(*device, netplanLink)

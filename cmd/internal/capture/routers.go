@@ -181,6 +181,20 @@ func (r *routing) placeGateways(machines []*machine) {
 			if isCrossing && via != r.networks[own].Gateway {
 				m.remark("a route leads to a second router on its network, which the lab does not have", via.String())
 			}
+
+			if !via.IsValid() && r.isCutOff(m, network) {
+				m.remark("the site's host has no route to a network of its router, and the lab's gets one", network.CIDR.String())
+			}
 		}
 	}
+}
+
+// isCutOff takes a host that has no route to the network, and reports whether it is known to need one.
+func (r *routing) isCutOff(m *machine, network scenarios.Network) bool {
+	isOnIt := func(l link) bool { return l.Network == network.Name }
+	isAtRouter := func(l link) bool { return l.Network != "" && r.networks[r.index[l.Network]].Router == network.Router }
+
+	hasToldAll := m.stack != nil && m.stack.allRoutes
+
+	return network.Router != "" && hasToldAll && !slices.ContainsFunc(m.links, isOnIt) && slices.ContainsFunc(m.links, isAtRouter)
 }

@@ -18,9 +18,39 @@ type stack struct {
 	allLinks, allAddresses, allRoutes bool
 	// configured is set for what a host is meant to have, as against what it has.
 	configured bool
+	// names holds the kernel's name for each id of netplan that differs from it.
+	names map[string]string
 }
 
-func newStack() *stack { return &stack{devices: map[string]*device{}} }
+func newStack() *stack { return &stack{devices: map[string]*device{}, names: map[string]string{}} }
+
+// rename changes a link's name wherever it stands, unless the new one is taken.
+func (s *stack) rename(old, name string) {
+	renamed := s.devices[old]
+	if renamed == nil || s.devices[name] != nil {
+		return
+	}
+
+	renamed.Name = name
+	s.devices[name] = renamed
+	delete(s.devices, old)
+
+	for _, d := range s.devices {
+		if d.master == old {
+			d.master = name
+		}
+
+		if d.VLAN != nil && d.VLAN.Link == old {
+			d.VLAN.Link = name
+		}
+	}
+
+	for i := range s.routes {
+		if s.routes[i].device == old {
+			s.routes[i].device = name
+		}
+	}
+}
 
 // device returns the link of a name, and adds a plain one if there is none.
 func (s *stack) device(name string) *device {

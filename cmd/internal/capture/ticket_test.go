@@ -392,6 +392,64 @@ func TestWhatOnlyOneFileTellsIsNotLost(t *testing.T) {
 	}
 }
 
+const plainCard = "2: eth0: <BROADCAST,UP> mtu 9000 qdisc mq\n    inet 192.0.2.5/24 scope global eth0\n"
+
+func TestAHostThatAnsibleCannotReachHidesNoOtherHostsLinks(t *testing.T) {
+	const heard = "cmp001 | CHANGED | rc=0 >>\n" + plainCard
+
+	for _, failure := range []string{
+		"cmp002 | UNREACHABLE! => {\n    \"unreachable\": true\n}\n",
+		"cmp002 | FAILED | rc=127 >>\nip: not found\n",
+	} {
+		for _, text := range []string{heard + failure, failure + heard} {
+			site := sent{"out.txt": text}.capture(t, Ticket{})
+
+			assert.Equal(t, []string{"cmp001"}, site.names())
+			assert.Contains(t, site.file, "mtu: 9000")
+			assert.Contains(t, site.file, "cmp002")
+		}
+	}
+}
+
+func TestALaterNetplanFileOverridesALinkByItsID(t *testing.T) {
+	const (
+		named  = "network:\n  ethernets: {admin: {match: {macaddress: '3c:fd:fe:00:00:01'}, set-name: eno1, addresses: [192.0.2.5/24]}}\n"
+		tagged = "network:\n  ethernets: {admin: {mtu: 9000}}\n  vlans: {v7: {id: 7, link: admin, addresses: [198.51.100.5/24]}}\n"
+	)
+
+	for _, pair := range [][2]string{{named, tagged}, {tagged, named}} {
+		file := sent{"a/etc/netplan/50.yaml": pair[0], "a/etc/netplan/99.yaml": pair[1]}.capture(t, Ticket{}).file
+
+		assert.Contains(t, file, "192.0.2.0/24, mode: isolated, mtu: 9000")
+		assert.Contains(t, file, "vlan: {id: 7, link: eno1}")
+		assert.NotContains(t, file, "name: admin")
+	}
+}
+
+func TestWhatIPLeavesUnsaidIsNotMisread(t *testing.T) {
+	const (
+		ofTable = "$ ip route show table 100\ndefault via 192.0.2.9 dev eth0\n$ ip route\ndefault via 192.0.2.1 dev eth0\n"
+		inVRF   = "2: eth0: <BROADCAST,UP> mtu 1500 qdisc mq master mgmt\n    inet 192.0.2.5/24 scope global eth0\n" +
+			"3: mgmt: <NOARP,MASTER,UP> mtu 65575 qdisc noqueue\n    link/ether 3c:fd:fe:00:00:09\n"
+		connected = "192.0.2.0/24 dev eth0 proto kernel scope link src 192.0.2.12"
+	)
+
+	cutOff := sent{
+		"a/ip": card(1, "192.0.2.11", "198.51.100.0/24 via 192.0.2.1"),
+		"b/ip": card(2, "198.51.100.11", "default via 198.51.100.1"),
+		"c/ip": card(3, "192.0.2.12", connected),
+	}
+
+	for holds, files := range map[string]sent{
+		"{to: 0.0.0.0/0, via: 192.0.2.1}":               {"a/ip.txt": plainCard + ofTable},
+		"name: eth0, network: net1, address: 192.0.2.5": {"a/ip.txt": inVRF},
+		"no source tells the MTU":                       {"a/ip.txt": "eth0 UP 192.0.2.5/24\n"},
+		"has no route to a network of its router":       cutOff,
+	} {
+		assert.Contains(t, files.capture(t, Ticket{}).file, holds)
+	}
+}
+
 func TestAPageOfNotesIsNoInventory(t *testing.T) {
 	assert.Empty(t, sent{"hosts-access.txt": "[cmp001]\nroot:hunter2\n"}.capture(t, Ticket{}).Hosts)
 }

@@ -135,6 +135,8 @@ func hideNumber(word string) string {
 	hasDigit := strings.ContainsFunc(word, unicode.IsDigit)
 
 	switch {
+	case isEphemeralPort(word):
+		return "port #"
 	case isCode || !hasDigit:
 		return word
 	case hexID.MatchString(word):
@@ -142,6 +144,13 @@ func hideNumber(word string) string {
 	default:
 		return longNumber.ReplaceAllString(word, "#")
 	}
+}
+
+func isEphemeralPort(code string) bool {
+	digits, isPort := strings.CutPrefix(strings.ToLower(code), "port")
+	number, _ := strconv.Atoi(strings.TrimLeft(digits, " =:"))
+
+	return isPort && number >= firstEphemeralPort
 }
 
 // hostList is any number of hosts or addresses, once their names are hidden.

@@ -12,17 +12,11 @@ import (
 //
 // Each run records all cells of its file's matrix, so the latest run of a file tells what the file has now. An empty cell
 // stands for a file of the same name that has no matrix.
-func (j *judge) cells() []map[string]string {
+func (j *judge) cells(files [][]*runs.Run) []map[string]string {
 	byName := map[string]map[string]string{}
-	files := runs.ByFile(keep(j.all, j.tellsOfCells))
 
-	for i, ofFile := range files {
+	for _, ofFile := range files {
 		newest := ofFile[len(ofFile)-1]
-
-		// The first file is that of the very latest run.
-		if i > 0 && j.isHistory(newest) {
-			continue
-		}
 
 		for _, cell := range matrixOf(newest) {
 			if j.asksFor(cell, newest) {
@@ -50,6 +44,43 @@ func (j *judge) cells() []map[string]string {
 	}
 
 	return cells
+}
+
+// currentFiles returns the runs of each file that has the scenario's name, and is still run.
+func (j *judge) currentFiles() [][]*runs.Run {
+	var current [][]*runs.Run
+
+	for i, ofFile := range runs.ByFile(keep(j.all, j.tellsOfCells)) {
+		// The first file is that of the very latest run.
+		if i == 0 || !j.isHistory(ofFile[len(ofFile)-1]) {
+			current = append(current, ofFile)
+		}
+	}
+
+	return current
+}
+
+// requireOfEachFile lets no other file's run of the cell stand in for one that never took place.
+func (j *judge) requireOfEachFile(files [][]*runs.Run) {
+	isCell := func(cell map[string]string) bool { return maps.Equal(cell, j.cell) }
+	hasRun := func(ofFile []*runs.Run) bool {
+		return slices.ContainsFunc(ofFile, func(run *runs.Run) bool { return isCell(run.Variant) })
+	}
+
+	// Where no file has run it, that has been said.
+	if !slices.ContainsFunc(files, hasRun) {
+		return
+	}
+
+	j.run = nil
+
+	for _, ofFile := range files {
+		newest := ofFile[len(ofFile)-1]
+
+		if !hasRun(ofFile) && slices.ContainsFunc(matrixOf(newest), isCell) {
+			j.block("missing", "expected a run of this cell of %s, found only those of another file of the same name", newest.File)
+		}
+	}
 }
 
 // tellsOfCells holds for the runs that are asked for, and for those of the other cells beside them.

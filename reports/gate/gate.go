@@ -114,13 +114,16 @@ func (r requirement) selects(run *runs.Run) bool {
 func (j *judge) require() {
 	alike := keep(j.all, j.requirement.selects)
 
-	cells := j.cells()
+	files := j.currentFiles()
+
+	cells := j.cells(files)
 	if cells == nil {
 		j.requireOf(alike)
 	}
 
 	for _, j.cell = range cells {
 		j.requireOf(keep(alike, func(run *runs.Run) bool { return maps.Equal(run.Variant, j.cell) }))
+		j.requireOfEachFile(files)
 	}
 
 	j.cell = nil

@@ -108,6 +108,10 @@ func TestARequirementHoldsForEveryCell(t *testing.T) {
 		"another file hides no cell": {
 			policy: plainPolicy, runs: []madeup.Run{cell("os=a", two, fromFile("x")), good(fromFile("y"))}, blocks: "missing",
 		},
+		"another file's cell stands in for none": {
+			policy: plainPolicy, blocks: "missing", says: "this cell of x",
+			runs: []madeup.Run{cell("os=a", two, fromFile("x")), cell("os=a", two, fromFile("y")), cell("os=b", two, fromFile("y"))},
+		},
 		"nor do cells hide another file": {
 			policy: plainPolicy, runs: []madeup.Run{good(fromFile("y"), failing), cell("os=a", two[:1], fromFile("x"))}, blocks: "failed",
 		},

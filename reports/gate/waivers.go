@@ -157,12 +157,13 @@ func (j *judge) faultsOn(host string, unit *events.Unit) []fault {
 	return append(faults, fault{description: where + description, output: func() string { return j.outputOf(unit) }})
 }
 
-// outputOf returns a try's message and its log, or what the journal has of a log that was pruned.
+// outputOf returns a try's message, its cause and its log, or what the journal has of a log that was pruned.
 func (j *judge) outputOf(unit *events.Unit) string {
 	log, _, err := cause.ReadLog(j.run.Dir, unit.Log, cause.Searched)
 	if err != nil {
-		log = unit.Clue.Line + "\n" + unit.Output
+		log = unit.Output
 	}
 
-	return unit.Message + "\n" + plain.Text(log)
+	// The cause is what people copy, and need not stand so in the log.
+	return unit.Message + "\n" + plain.Text(unit.Clue.Line+"\n"+log)
 }

@@ -161,7 +161,8 @@ func whyNeeded(fates []fate, at int, earlier, later []int, keep int) string {
 // isCovered reports whether each requirement that picks both runs also picks enough later runs of the first one's file.
 // The narrowest such requirement asks for all that the two have in common, and any wider one picks more later runs.
 func isCovered(fates []fate, one fate, other *runs.Run, later []int, keep int) bool {
-	if !maps.Equal(other.Variant, one.run.Variant) {
+	// One cell cannot stand in for another of its own matrix. That of an edited file may lack the other.
+	if !maps.Equal(other.Variant, one.run.Variant) && other.FileDigest == one.run.FileDigest {
 		return true
 	}
 

@@ -115,3 +115,18 @@ func TestARunningRunDoesNotDisplaceTheLastVerdict(t *testing.T) {
 		require.Equal(t, isRemoved, fates[0].remove)
 	}
 }
+
+func TestAFailedCellStaysWhileAPassFromBeforeTheMatrixDoes(t *testing.T) {
+	night := func(digest, build string, variant map[string]string, status events.Status) *runs.Run {
+		return &runs.Run{Result: &reports.Result{
+			Scenario: "deploy", File: "deploy.yaml", FileDigest: digest, Variant: variant, Status: status, Labels: map[string]string{"build": build},
+		}}
+	}
+
+	cell := map[string]string{"os": "a"}
+	all := []*runs.Run{night("plain", "411", nil, events.Passed), night("matrix", "411", cell, events.Failed), night("matrix", "412", cell, events.Passed)}
+
+	fates := decide(all, Options{Keep: 1}, time.Now(), func(*runs.Run) string { return "" })
+
+	require.False(t, fates[1].remove)
+}

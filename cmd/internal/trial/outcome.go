@@ -122,7 +122,12 @@ func (o *Outcome) add(step reports.Step, cause *reports.Cause, value string) {
 	}
 
 	// Only a name needs this. A number could as well be an exit code.
-	if strings.Trim(value, "0123456789") != "" {
+	isName := strings.Trim(value, "0123456789") != ""
+
+	// A failure that prints nothing is signed with its step's description.
+	isSignedByTitle := failure.title != failure.neutralTitle && strings.Contains(step.Message, cause.Line)
+
+	if isName && (strings.Contains(cause.Line, value) || isSignedByTitle) {
 		failure.neutral = strings.ReplaceAll(cause.Line, value, "\x00")
 	}
 

@@ -12,7 +12,6 @@ import (
 	"github.com/seatrial/seatrial/internal/plain"
 	"github.com/seatrial/seatrial/internal/wait"
 	"github.com/seatrial/seatrial/scenarios"
-	"github.com/seatrial/seatrial/underlay/internal/lease"
 )
 
 const (
@@ -67,8 +66,8 @@ func (l *Lab) UpOnAny(ctx context.Context, choice Choice) (time.Duration, error)
 		return c.waited, c.giveUp(ctx, err)
 	}
 
-	// Only now is it shown that the later failures were the machines', and not the run's.
-	for _, machine := range c.failed[min(1, len(c.failed)):] {
+	// Only now is it shown that the failures were the machines', and not the run's.
+	for _, machine := range c.failed {
 		c.setAside(ctx, machine)
 	}
 
@@ -188,23 +187,24 @@ func hostAtFault(err error) string {
 // replace gives all machines back, so that the lab never waits while it holds some. It keeps its place in the queue.
 func (c *chooser) replace(ctx context.Context, machines map[string]anyof.Machine, faults map[string]error) error {
 	for _, host := range slices.Sorted(maps.Keys(faults)) {
-		machine := failedMachine{Machine: machines[host], reason: plain.Line(c.Masked(faults[host].Error()), longestReason)}
+		fault := c.Masked(faults[host].Error())
+
+		machine := failedMachine{Machine: machines[host], reason: plain.Line(fault, longestReason)}
 		machine.hasDeadBMC = c.isDeadBMC(host, faults[host])
 
-		// A bad image or password fails on every machine, and must not empty the rack.
-		if len(c.failed) == 0 {
-			c.setAside(ctx, machine)
-		} else {
-			c.lab.warn(fmt.Sprintf("%s has failed too, so another machine is taken: %s", machine.Name, machine.reason))
-		}
-
 		c.failed = append(c.failed, machine)
+		c.lab.warn(fmt.Sprintf("%s has failed, so another machine is taken: %s", machine.Name, fault))
 	}
 
 	c.leases.Wishes = preferring(c.leases.Wishes, machines, c.failed)
 
 	if err := c.leases.explain(c.leases.Rejoin(ctx)); err != nil {
 		return err
+	}
+
+	// A bad image or password fails on every machine, and must not empty the rack.
+	if isFirst := len(c.failed) == len(faults); isFirst {
+		c.blame(ctx, c.failed[0], true)
 	}
 
 	return c.lab.startOver(ctx)
@@ -245,22 +245,32 @@ func (l *Lab) startOver(ctx context.Context) error {
 }
 
 func (c *chooser) setAside(ctx context.Context, machine failedMachine) {
-	ctx, cancel := context.WithTimeout(ctx, boardLimit)
+	if c.blame(ctx, machine, false) {
+		c.lab.warn(fmt.Sprintf("%s is set aside until `seatrial lab put-back`: %s", machine.Name, machine.reason))
+	}
+}
+
+// blame reports whether the store has taken it.
+func (c *chooser) blame(ctx context.Context, machine failedMachine, isInDoubt bool) bool {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), boardLimit)
 	defer cancel()
 
-	aside := lease.Aside{Reason: machine.reason, By: c.leases.Holder, Since: time.Now().UTC()}
-
-	if err := lease.Suspect(ctx, c.leases.Store, machine.Leases, aside); err != nil {
-		c.lab.warn(fmt.Sprintf("%s has failed (%s), and could not be set aside: %v", machine.Name, machine.reason, err))
-		return
+	err := c.leases.Blame(ctx, machine.Leases, machine.reason, isInDoubt)
+	if err != nil {
+		c.lab.warn(fmt.Sprintf("%s could not be set aside: %v", machine.Name, err))
 	}
 
-	c.lab.warn(fmt.Sprintf("%s is set aside until `seatrial lab put-back`: %s", machine.Name, machine.reason))
+	return err == nil
 }
 
 // giveUp puts the first machine back, since nothing has shown that the run works on any. One lone dead BMC stays aside.
 func (c *chooser) giveUp(ctx context.Context, cause error) error {
-	if len(c.failed) == 0 || len(c.failed) == 1 && c.failed[0].hasDeadBMC {
+	if len(c.failed) == 0 {
+		return cause
+	}
+
+	if len(c.failed) == 1 && c.failed[0].hasDeadBMC {
+		c.setAside(ctx, c.failed[0])
 		return cause
 	}
 
@@ -270,7 +280,7 @@ func (c *chooser) giveUp(ctx context.Context, cause error) error {
 	first := c.failed[0]
 	last := c.failed[len(c.failed)-1]
 
-	if err := lease.Acquit(ctx, c.leases.Store, first.Leases, c.leases.Holder); err != nil {
+	if err := c.leases.Acquit(ctx, first.Leases); err != nil {
 		return errors.Join(cause, fmt.Errorf("%s could not be put back: %w", first.Name, err))
 	}
 

@@ -71,7 +71,8 @@ func (l *Lab) Consoles(ctx context.Context, open func(host string) (io.WriteClos
 	return errors.Join(errs...)
 }
 
-// AttachConsole connects a person to a host's serial console until ctx ends. The lab need not have come up.
+// AttachConsole connects a person to a host's serial console until ctx ends, or another lab takes
+// one of the machines. The lab need not have come up.
 func (l *Lab) AttachConsole(ctx context.Context, name string, keys io.Reader, screen io.Writer) error {
 	state := l.State()
 
@@ -87,5 +88,29 @@ func (l *Lab) AttachConsole(ctx context.Context, name string, keys io.Reader, sc
 		return fmt.Errorf("%s is a host of the %s driver, which has no serial console", name, host.Driver)
 	}
 
-	return attacher.AttachConsole(ctx, l.sites()[host.Driver], host, keys, screen)
+	if host.Machine != "" && !state.Up && !l.hasRecording(host) {
+		return fmt.Errorf("%s has any_of, and has not been started on a machine yet", name)
+	}
+
+	if err := l.Rival(ctx); err != nil {
+		return err
+	}
+
+	attached, leave := context.WithCancelCause(ctx)
+	defer leave(nil)
+
+	go func() { leave(l.AwaitRival(attached)) }()
+
+	err := attacher.AttachConsole(attached, l.sites()[host.Driver], host, keys, screen)
+	if cause := context.Cause(attached); errors.Is(cause, ErrLeased) {
+		return cause
+	}
+
+	return err
+}
+
+func (l *Lab) hasRecording(host scenarios.Host) bool {
+	recorder, ok := l.store.Drivers[host.Driver].(Recorder)
+
+	return ok && recorder.HasRecording(l.sites()[host.Driver], host)
 }

@@ -24,6 +24,7 @@ import (
 const (
 	defaultExpiry = 5 * time.Minute
 	longestRetry  = time.Second
+	rivalCheck    = 2 * time.Second
 	// boardLimit bounds a visit to the queue.
 	boardLimit = time.Minute
 	// A run that does not wait still tries again this often when another was faster to one of several machines.
@@ -172,6 +173,20 @@ func (l *Lab) Rival(ctx context.Context) error {
 		return err
 	}
 	return all.explain(all.Rival(ctx))
+}
+
+// AwaitRival returns when [Lab.Rival] finds one, or ctx ends. It is for work that holds no lease whose
+// loss could stop it. A store that is away is no rival.
+func (l *Lab) AwaitRival(ctx context.Context) error {
+	for {
+		if err := wait.Sleep(ctx, rivalCheck); err != nil {
+			return err
+		}
+
+		if err := l.Rival(ctx); errors.Is(err, ErrLeased) {
+			return err
+		}
+	}
 }
 
 // Lease takes all of the lab's physical machines or none, waiting at most patience for them

@@ -25,10 +25,6 @@ func labConsoleCommand(catalog runner.Catalog) *cobra.Command {
 		Args:  takes(2, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return withLab(catalog, args[0], underlay.Visit, func(ctx context.Context, lab *underlay.Lab, _ *mask.Set) error {
-				if err := lab.Rival(ctx); err != nil {
-					return err
-				}
-
 				lab.Warn = func(message string) { fmt.Fprintf(cmd.ErrOrStderr(), "%s\r\n", message) }
 
 				return attachConsole(ctx, cmd, lab, args[1])

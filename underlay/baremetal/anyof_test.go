@@ -303,3 +303,42 @@ func TestARunWhoseMachineFailsOvertakesNoWaiter(t *testing.T) {
 	holder.Expect(0, "lab", "down", "lab")
 	assert.Zero(t, waiter.End().Code)
 }
+
+func TestAWaiterOutlastsARunThatFailsEverywhere(t *testing.T) {
+	s := ownPool(t, 2)
+	file := s.write()
+
+	broken := s.user(fmt.Sprintf("{name: node, any_of: %s, boot_timeout: 10s, ssh: {port: %d, connect_timeout: 1s}}", file, hangsUp(t).Port), idle)
+	brokenRun := start(broken, "--wait-for-lab", "7m")
+	require.Eventually(t, func() bool { return !toldAt(broken, "leased").IsZero() }, 2*time.Minute, 20*time.Millisecond)
+
+	large := start(s.user(`{name: "n[1-2]", any_of: `+file+"}", idle), "--wait-for-lab", "7m")
+
+	assert.Equal(t, 3, brokenRun.End().Code)
+
+	out := large.End()
+	assert.Zero(t, out.Code, out)
+}
+
+func TestAMachineOnWhichTheHostCannotBeIsNotOffered(t *testing.T) {
+	s := ownPool(t, 2)
+	s.keys[0] = bmc("ipmi://"+hangsUp(t).String(), "timeout: 1s")
+	file := s.write()
+
+	const fromMedia = `{name: "n[1-%d]", provision: media, media: "http://127.0.0.1/os.iso", any_of: %s}`
+
+	out := s.user(fmt.Sprintf(fromMedia, 1, file), idle).Expect(0, "check", "scenario.yaml")
+	assert.Regexp(t, `1 machine of .* will not be used: on m0, .*redfish`, out.String())
+
+	out = s.user(fmt.Sprintf(fromMedia, 2, file), idle).Expect(2, "check", "scenario.yaml")
+	assert.Contains(t, out.String(), "for each of 2 hosts, found 1")
+}
+
+func TestAHostCannotChangeWhatItsMachineIsLeasedBy(t *testing.T) {
+	s := ownPool(t, 1)
+
+	user := s.user("{name: node, any_of: rack.yaml, ssh: {port: 2222}}", idle)
+	user.Write("rack.yaml", "hosts: [{name: m0, address: 127.0.0.1}]\n")
+
+	assert.Contains(t, user.Expect(2, "check", "scenario.yaml").Stderr, "cannot have another ssh.port")
+}

@@ -28,7 +28,16 @@ const (
 )
 
 func recordingOf(site underlay.Site, host scenarios.Host) recording.File {
-	return recording.File(filepath.Join(site.Dir, "console-"+filename.Safe(host.Name)+".log"))
+	return recording.File(filepath.Join(site.Dir, "console-"+fileNameOf(host)+".log"))
+}
+
+// fileNameOf keeps what is known of a machine that failed from the one that takes its place.
+func fileNameOf(host scenarios.Host) string {
+	if host.Machine == "" {
+		return filename.Safe(host.Name)
+	}
+
+	return filename.Safe(host.Name) + "@" + filename.Safe(host.Machine)
 }
 
 func wantsConsole(host scenarios.Host) bool {

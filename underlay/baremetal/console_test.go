@@ -121,6 +121,29 @@ func TestAConsoleIsNeverTakenFromSomebodyElse(t *testing.T) {
 	assert.Contains(t, strings.Join(b.Result("out").Warnings, "\n"), "somebody else has its console")
 }
 
+func TestAPersonLosesTheConsoleOfAMachineThatAnotherLabTakes(t *testing.T) {
+	b := newBench(t)
+	b.write(bmc(b.machine.IPMI(t)), "  leases: {dir: "+t.TempDir()+"}\n")
+	b.run(0, "--keep", "always")
+
+	command := b.Command("lab", "console", "lab", "node")
+	command.Stdin = strings.NewReader("root\r")
+
+	console := b.Start(command)
+	require.Eventually(t, func() bool { return b.machine.Typed() == "root\r" }, time.Minute, 20*time.Millisecond)
+
+	other := cli.New(t)
+	other.Env = append(other.Env, "BMC_WORD="+rack.Password)
+	other.Write("scenario.yaml", b.Read("scenario.yaml"))
+	other.Expect(0, "lab", "up", "scenario.yaml")
+
+	out := console.End()
+	assert.Equal(t, 3, out.Code)
+	assert.Contains(t, out.Stderr, "the lab is taken")
+
+	other.Expect(0, "lab", "down", "lab")
+}
+
 func TestTheConsoleIsAttachedAgainAfterADrop(t *testing.T) {
 	b := newBench(t)
 	url := b.machine.IPMI(t)

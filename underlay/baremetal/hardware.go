@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/seatrial/seatrial/internal/atomicfile"
-	"github.com/seatrial/seatrial/internal/filename"
 	"github.com/seatrial/seatrial/internal/plain"
 	"github.com/seatrial/seatrial/scenarios"
 	"github.com/seatrial/seatrial/underlay"
@@ -30,7 +29,7 @@ const (
 )
 
 func bookmarkFile(site underlay.Site, host scenarios.Host) string {
-	return filepath.Join(site.Dir, "hardware-"+filename.Safe(host.Name)+".json")
+	return filepath.Join(site.Dir, "hardware-"+fileNameOf(host)+".json")
 }
 
 // readHardware gives read the host's own BMC, also where Ironic is in charge of it.

@@ -81,7 +81,8 @@ func TestLeases(t *testing.T) {
 			{"lab up reserves", labUpReserves},
 			{"a large job is not overtaken", aLargeJobIsNotOvertaken},
 			{"a waiter that died leaves the queue", aDeadWaiterLeavesTheQueue},
-			{"twenty runners share a rack with a dead BMC", twentyRunnersShareARack},
+			{"twenty runners share a sound rack", twentyRunnersShareASoundRack},
+			{"twenty runners share a rack with a dead BMC", twentyRunnersShareARackWithADeadBMC},
 		} {
 			t.Run(c.name, func(t *testing.T) { c.run(t, shared{t, s.os, s.store}) })
 		}

@@ -3,6 +3,7 @@ package baremetal_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -84,7 +85,8 @@ func aDeadWaiterLeavesTheQueue(t *testing.T, s shared) {
 	interrupted.End()
 	assert.Empty(t, machines(t, holder, "scenario.yaml").Waiters)
 
-	killed := enqueue(t, s.user("killed", "6s", []int{4}, idle))
+	// It would expire only after the next waiter has given up.
+	killed := enqueue(t, s.user("killed", "30m", []int{4}, idle))
 	next := enqueue(t, s.user("next", "5m", []int{4}, idle))
 	require.NoError(t, killed.Process.Kill())
 	killed.End()
@@ -93,18 +95,34 @@ func aDeadWaiterLeavesTheQueue(t *testing.T, s shared) {
 	assert.Zero(t, next.End().Code)
 }
 
-func twentyRunnersShareARack(t *testing.T, s shared) {
+func twentyRunnersShareASoundRack(t *testing.T, s shared) {
+	used, _ := twentyRunnersShare(t, newPool(t, s, 6))
+
+	assert.Equal(t, []string{"m0", "m1", "m2", "m3", "m4", "m5"}, used)
+}
+
+func twentyRunnersShareARackWithADeadBMC(t *testing.T, s shared) {
+	pool := newPool(t, s, 6)
+	pool.keys[2] = deadBMC(t)
+
+	used, after := twentyRunnersShare(t, pool)
+
+	assert.Equal(t, []string{"m0", "m1", "m3", "m4", "m5"}, used)
+	require.NotNil(t, after.Machines[2].Aside)
+	assert.Contains(t, after.Machines[2].Aside.Reason, "power of n")
+}
+
+// twentyRunnersShare sees that all finish, in order. It returns the machines that they have used, and the rack as they left it.
+func twentyRunnersShare(t *testing.T, pool *pool) ([]string, underlay.Rack) {
 	// mkdir fails for the second of two who are on one machine, which is known by the address that was called.
 	const steps = `steps:
   - {hosts: all, cmd: 'set -- $SSH_CONNECTION; mkdir "on-$3" && sleep 0.2'}
   - {hosts: all, cmd: 'set -- $SSH_CONNECTION; rmdir "on-$3"'}`
 
-	pool := newPool(t, s, 6)
-	pool.keys[2] = deadBMC(t)
 	rack := pool.write()
 
-	// Its machines are powered through no BMC, so it holds the dead one too.
-	gate := s.user("gate", "5m", []int{0, 1, 2, 3, 4, 5}, idle)
+	// Its machines are powered through no BMC, so it holds a dead one too.
+	gate := pool.shared.user("gate", "5m", []int{0, 1, 2, 3, 4, 5}, idle)
 	gate.Expect(0, "lab", "up", "scenario.yaml")
 
 	random := rand.New(rand.NewPCG(1, 2))
@@ -137,15 +155,14 @@ func twentyRunnersShareARack(t *testing.T, s shared) {
 	}
 
 	assert.True(t, slices.IsSortedFunc(served, time.Time.Compare), "served at %v", served)
-	assert.Equal(t, map[string]bool{"m0": true, "m1": true, "m3": true, "m4": true, "m5": true}, used)
 
 	after := machines(t, users[0], rack)
 	assert.Empty(t, after.Waiters)
 
-	for i, machine := range after.Machines {
+	for _, machine := range after.Machines {
 		assert.Equal(t, "free", machine.State)
-		assert.Equal(t, i == 2, machine.Aside != nil, machine.Name)
+		assert.Equal(t, used[machine.Name], machine.Aside == nil, machine.Name)
 	}
 
-	assert.Contains(t, after.Machines[2].Aside.Reason, "power of n")
+	return slices.Sorted(maps.Keys(used)), after
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/seatrial/seatrial/internal/mask"
-	"github.com/seatrial/seatrial/internal/wait"
 	"github.com/seatrial/seatrial/underlay"
 )
 
@@ -45,7 +44,7 @@ func startGateway(spec Spec, lab *underlay.Lab, attach func(context.Context) err
 
 	unrivalled, fence := context.WithCancelCause(context.Background())
 	g.unrivalled = unrivalled
-	g.serving.Go(func() { fence(g.awaitRival()) })
+	g.serving.Go(func() { fence(g.lab.AwaitRival(g.open)) })
 
 	for _, host := range slices.Concat(lab.State().Hosts, spec.Hosts) {
 		for _, secret := range host.Secrets() {
@@ -97,20 +96,6 @@ func (g *gateway) listen() (*net.TCPListener, error) {
 	context.AfterFunc(g.open, func() { _ = listener.Close() })
 
 	return listener, nil
-}
-
-// awaitRival is for the tools that are at work, since the gateway holds no lease whose loss could stop them.
-// A store that is away stops none.
-func (g *gateway) awaitRival() error {
-	for {
-		if err := wait.Sleep(g.open, rivalCheck); err != nil {
-			return err
-		}
-
-		if err := g.lab.Rival(g.open); errors.Is(err, underlay.ErrLeased) {
-			return err
-		}
-	}
 }
 
 // hosts returns the lab's hosts, unless another lab has taken its machines.

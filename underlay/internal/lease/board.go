@@ -42,13 +42,6 @@ type Waiter struct {
 	Needs string `json:"needs"`
 }
 
-// Aside says why no host is given a machine.
-type Aside struct {
-	Reason string    `json:"reason"`
-	By     string    `json:"by"`
-	Since  time.Time `json:"since"`
-}
-
 // mark stands for a lease on the board, where a rack's full names would not fit.
 func mark(name string) string {
 	sum := sha256.Sum256([]byte(name))
@@ -70,17 +63,6 @@ func marks(names []string) string {
 // WaitsFor reports whether later labs must leave one of the leases to the waiter.
 func (w Waiter) WaitsFor(names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return strings.Contains(w.Needs, mark(name)) })
-}
-
-// AsideOf returns why the machine with these leases is set aside.
-func (b Board) AsideOf(names []string) (Aside, bool) {
-	for _, name := range names {
-		if aside, found := b.Aside[name]; found {
-			return aside, true
-		}
-	}
-
-	return Aside{}, false
 }
 
 // ReadBoard returns the board, less the waiters that have expired.
@@ -129,54 +111,4 @@ func changeBoard(ctx context.Context, store Store, change func(*Board)) (Board, 
 	})
 
 	return board, err
-}
-
-// SetAside keeps a machine from every host with any_of, until it is put back.
-func SetAside(ctx context.Context, store Store, names []string, aside Aside) error {
-	_, err := changeBoard(ctx, store, func(board *Board) {
-		for _, name := range names {
-			board.Aside[name] = aside
-		}
-	})
-
-	return err
-}
-
-// PutBack undoes [SetAside].
-func PutBack(ctx context.Context, store Store, names []string) error {
-	_, err := changeBoard(ctx, store, func(board *Board) {
-		for _, name := range names {
-			delete(board.Aside, name)
-		}
-	})
-
-	return err
-}
-
-// Suspect is [SetAside] for a run, which leaves what somebody else has said of the machine as it is.
-func Suspect(ctx context.Context, store Store, names []string, aside Aside) error {
-	_, err := changeBoard(ctx, store, func(board *Board) {
-		if _, isAside := board.AsideOf(names); isAside {
-			return
-		}
-
-		for _, name := range names {
-			board.Aside[name] = aside
-		}
-	})
-
-	return err
-}
-
-// Acquit undoes [Suspect], unless somebody else has set the machine aside.
-func Acquit(ctx context.Context, store Store, names []string, by string) error {
-	_, err := changeBoard(ctx, store, func(board *Board) {
-		for _, name := range names {
-			if board.Aside[name].By == by {
-				delete(board.Aside, name)
-			}
-		}
-	})
-
-	return err
 }

@@ -243,11 +243,16 @@ func (t *Turn) checkEnough(board Board) error {
 
 	match := anyof.Assign(t.Wishes, func(machine anyof.Machine) bool {
 		aside, isAside := board.AsideOf(machine.Leases)
-		if reason := fmt.Sprintf("%s is set aside: %s", machine.Name, aside.Reason); isAside && !slices.Contains(reasons, reason) {
+		if !isAside || t.mayAwait(aside) {
+			return true
+		}
+
+		reason := fmt.Sprintf("%s is set aside: %s", machine.Name, aside.Reason)
+		if !slices.Contains(reasons, reason) {
 			reasons = append(reasons, reason)
 		}
 
-		return !isAside
+		return false
 	})
 
 	if len(match.Unmet) == 0 {

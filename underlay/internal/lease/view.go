@@ -41,7 +41,11 @@ type view struct {
 }
 
 func (v *view) isFree(ctx context.Context, machine anyof.Machine) bool {
-	if _, isAside := v.board.AsideOf(machine.Leases); isAside {
+	if aside, isAside := v.board.AsideOf(machine.Leases); isAside {
+		if v.example == "" && v.turn.mayAwait(aside) {
+			v.example = fmt.Sprintf("%s is set aside while %s tries another", machine.Name, aside.By)
+		}
+
 		return false
 	}
 

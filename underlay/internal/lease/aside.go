@@ -1,0 +1,93 @@
+package lease
+
+import (
+	"context"
+	"time"
+)
+
+// longestDoubt ends the doubt of a run that was killed before it could settle it.
+const longestDoubt = 2 * time.Hour
+
+// Aside says why no host is given a machine.
+type Aside struct {
+	Reason string    `json:"reason"`
+	By     string    `json:"by"`
+	Since  time.Time `json:"since"`
+	// Doubter is the ticket of the run that set it aside, until that knows whether the fault was its own.
+	Doubter int64 `json:"doubter,omitempty"`
+}
+
+// AsideOf returns why the machine with these leases is set aside.
+func (b Board) AsideOf(names []string) (Aside, bool) {
+	for _, name := range names {
+		if aside, found := b.Aside[name]; found {
+			return aside, true
+		}
+	}
+
+	return Aside{}, false
+}
+
+// SetAside keeps a machine from every host with any_of, until it is put back.
+func SetAside(ctx context.Context, store Store, names []string, aside Aside) error {
+	_, err := changeBoard(ctx, store, func(board *Board) {
+		for _, name := range names {
+			board.Aside[name] = aside
+		}
+	})
+
+	return err
+}
+
+// PutBack undoes [SetAside].
+func PutBack(ctx context.Context, store Store, names []string) error {
+	_, err := changeBoard(ctx, store, func(board *Board) {
+		for _, name := range names {
+			delete(board.Aside, name)
+		}
+	})
+
+	return err
+}
+
+// Blame sets a machine aside that has failed the lab, unless somebody else has.
+// While the lab is in doubt, later ones that need the machine wait for its word.
+func (t *Turn) Blame(ctx context.Context, names []string, reason string, isInDoubt bool) error {
+	aside := Aside{Reason: reason, By: t.Holder, Since: time.Now().UTC()}
+	if isInDoubt {
+		aside.Doubter = t.entry.Ticket
+	}
+
+	_, err := changeBoard(ctx, t.Store, func(board *Board) {
+		if earlier, isAside := board.AsideOf(names); isAside && earlier.By != t.Holder {
+			return
+		}
+
+		for _, name := range names {
+			board.Aside[name] = aside
+		}
+	})
+
+	return err
+}
+
+// Acquit undoes the lab's own [Turn.Blame].
+func (t *Turn) Acquit(ctx context.Context, names []string) error {
+	_, err := changeBoard(ctx, t.Store, func(board *Board) {
+		for _, name := range names {
+			if board.Aside[name].By == t.Holder {
+				delete(board.Aside, name)
+			}
+		}
+	})
+
+	return err
+}
+
+// mayAwait reports whether the machine may yet be put back. Nobody waits for a later lab, which may be waiting for them.
+func (t *Turn) mayAwait(aside Aside) bool {
+	isInDoubt := aside.Doubter != 0 && time.Since(aside.Since) < longestDoubt
+	isEarlier := t.entry.Ticket == 0 || aside.Doubter < t.entry.Ticket
+
+	return isInDoubt && isEarlier
+}

@@ -134,15 +134,21 @@ func (h *Host) breakOnRecord(ctx context.Context, fault Fault) (func(context.Con
 		return nil, errors.Join(err, lock.Close())
 	}
 
-	stopRenewing := func() {}
+	stopRenewing := func() bool { return false }
 	if !fault.Die {
 		stopRenewing = h.renew(record.ID)
 	}
 
 	return func(ctx context.Context) error {
-		stopRenewing()
+		hasLapsed := stopRenewing()
 
-		return errors.Join(h.heal(ctx, record, lock.Path()), lock.Close())
+		// A host that is off cannot tell of it any more.
+		err := h.heal(ctx, record, lock.Path())
+		if err == nil && hasLapsed {
+			err = h.faultLapsed()
+		}
+
+		return errors.Join(err, lock.Close())
 	}, nil
 }
 

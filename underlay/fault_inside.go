@@ -42,31 +42,40 @@ func (h *Host) breakInside(ctx context.Context, id string, wanted Fault) error {
 func (h *Host) healInside(ctx context.Context, id string) error {
 	code, err := h.runFaultScript(ctx, fault.Heal, map[string]string{"id": id})
 	if code == fault.ExitGone {
-		return fmt.Errorf("%w: %s has rebooted, or heard nothing from the run for %d seconds", ErrFaultLapsed, h.Name, fault.LeaseSeconds)
+		return h.faultLapsed()
 	}
 
 	return err
 }
 
-// renew keeps a fault from expiring until stop is called.
-func (h *Host) renew(id string) (stop func()) {
+func (h *Host) faultLapsed() error {
+	return fmt.Errorf("%w: %s has rebooted, or heard nothing from the run for %d seconds", ErrFaultLapsed, h.Name, fault.LeaseSeconds)
+}
+
+// renew keeps a fault from expiring until stop is called, which reports whether it is known to have lapsed.
+func (h *Host) renew(id string) (stop func() bool) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
+	boot := h.lastBootID()
+	isGone := false
 
 	go func() {
 		defer close(done)
 
-		for wait.Sleep(ctx, renewEvery) == nil {
+		for !isGone && wait.Sleep(ctx, renewEvery) == nil {
 			limited, cancel := context.WithTimeout(ctx, 2*renewEvery)
-			_, _ = h.runFaultScript(limited, fault.Renew, map[string]string{"id": id}) // healing tells if it has lapsed
+			code, _ := h.runFaultScript(limited, fault.Renew, map[string]string{"id": id}) // the next may get through
+			isGone = code == fault.ExitGone
 
 			cancel()
 		}
 	}()
 
-	return func() {
+	return func() bool {
 		cancel()
 		<-done
+
+		return isGone || h.lastBootID() != boot
 	}
 }
 

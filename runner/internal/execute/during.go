@@ -28,6 +28,7 @@ type watch struct {
 	executor *Executor
 	index    int
 	tally    monitor.Tally
+	remarks  *remarks
 	samplers []*monitor.Sampler
 	probes   []*probe
 	// problem is why there are no samplers.
@@ -121,6 +122,7 @@ func (e *Executor) judgeWatches(node *plan.Node, result Outcome) Outcome {
 
 func (e *Executor) newWatch(planned plan.Monitor, index int) *watch {
 	w := &watch{Monitor: planned, executor: e, index: index}
+	w.remarks = &remarks{journal: e.Journal, step: planned.ID}
 
 	selected, err := e.selectHosts(planned.Node, planned.Hosts, never)
 	hosts := slices.DeleteFunc(selected.hosts, (*underlay.Host).Off)
@@ -142,7 +144,7 @@ func (e *Executor) newWatch(planned plan.Monitor, index int) *watch {
 }
 
 func (w *watch) addSampler(name string, hosts []*underlay.Host) {
-	probe := &probe{executor: w.executor, node: w.Node, hosts: hosts}
+	probe := &probe{executor: w.executor, node: w.Node, hosts: hosts, warn: w.remarks.warn}
 
 	w.probes = append(w.probes, probe)
 	w.samplers = append(w.samplers, &monitor.Sampler{

@@ -36,6 +36,8 @@ type probe struct {
 	executor *Executor
 	node     *plan.Node
 	hosts    []*underlay.Host
+	// warn takes the warnings of all tries, and tells each once.
+	warn func(string)
 	// picked counts the tries that have failed, so that with pick: first the next host has its turn.
 	picked atomic.Int64
 
@@ -65,6 +67,7 @@ func (p *probe) prepare(ctx context.Context) {
 	defer cancel()
 
 	env := a.envOfProbe(p.hosts)
+	env.Warn = p.warn
 	env.Once = false
 
 	p.ready, p.release, p.prepareErr = action.Prepare(ctx, env)
@@ -138,7 +141,7 @@ func (p *probe) try(ctx context.Context) (output string, err error) {
 		return "", nil
 	case slices.ContainsFunc(hosts, (*underlay.Host).Off):
 		return "", monitor.UnseenError("it was powered off")
-	case p.node.Unreachable == "skip" && underlay.IsUnreachable(err):
+	case p.node.Unreachable == "skip" && wasAway(err):
 		err = monitor.UnseenError(err.Error())
 	}
 
@@ -151,6 +154,11 @@ func (p *probe) try(ctx context.Context) (output string, err error) {
 	}
 
 	return output, err
+}
+
+// wasAway also holds for a host that went while the try was under way.
+func wasAway(err error) bool {
+	return underlay.IsUnreachable(err) || errors.Is(err, underlay.ErrRebooted) || errors.Is(err, underlay.ErrLost)
 }
 
 // look runs the action once. A check that would wait has not found what it looks for, so its first word of that ends the try.
@@ -170,6 +178,7 @@ func (p *probe) look(ctx context.Context, hosts []*underlay.Host, log *tryLog) (
 	defer cancel(nil)
 
 	env := a.envOfProbe(hosts)
+	env.Warn = p.warn
 	env.Waiting = func(what string) { cancel(waitingError(what)) }
 
 	err = a.action.Run(ctx, env)

@@ -132,7 +132,8 @@ func (t *Tracker) usual() time.Duration { return t.lastGood.End.Sub(t.lastGood.S
 
 // endGap also finds the gap that nothing announces, as when the runner was suspended.
 func (t *Tracker) endGap(at time.Time) {
-	silence := at.Sub(t.lastGood.End)
+	// The monotonic clock stands still while the machine sleeps, and the other does not.
+	silence := max(at.Sub(t.lastGood.End), at.Round(0).Sub(t.lastGood.End.Round(0)))
 	explained := t.Every + 2*t.usual() + max(t.MaxOutage, leastGap)
 
 	if t.gap == nil && t.outage == nil && t.hasAnswered() && silence > explained {

@@ -159,6 +159,11 @@ func (p *Prover) inject(ctx context.Context, fault Fault) string {
 }
 
 func cannotBeUndone(node *plan.Node) bool {
+	// A host that has died comes back without what the steps have started on it.
+	if action, isFault := node.Action.(faulty); isFault && action.Fault().Die {
+		return true
+	}
+
 	if node.Action != nil {
 		return !node.Lasts()
 	}

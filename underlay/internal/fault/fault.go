@@ -29,8 +29,9 @@ var Make string
 
 // Renew and Heal need only the variable id.
 const (
-	Renew = `true >"$dir/renewed"`
-	Heal  = `[ -d "$dir" ] || exit 75
+	Renew = `[ -d "$dir" ] || exit 75
+true >"$dir/renewed"`
+	Heal = `[ -d "$dir" ] || exit 75
 sh "$dir/undo" || exit 1
 rm -rf "$dir"`
 )

@@ -53,8 +53,10 @@ start_timer() {
 	chmod 700 "$dir"
 	echo 'failed=0; trap "exit \$failed" EXIT' >"$dir/undo"
 	trap 'sh "$dir/undo" >/dev/null 2>&1 || :; rm -rf "$dir"' EXIT
+	trap 'exit 1' HUP INT TERM
 
-	SEATRIAL_FAULT=$id setsid sh -c '
+	# The subshell makes it no child of this script, whose children a timeout ends.
+	(SEATRIAL_FAULT=$id setsid sh -c '
 		idle=0
 		while [ $idle -lt $2 ]; do
 			sleep 1
@@ -63,7 +65,7 @@ start_timer() {
 			if [ -e "$1/renewed" ]; then rm "$1/renewed"; idle=0; fi
 		done
 		sh "$1/undo"
-		rm -rf "$1"' timer "$dir" "$lease" </dev/null >/dev/null 2>&1 &
+		rm -rf "$1"' timer "$dir" "$lease" </dev/null >/dev/null 2>&1 &)
 }
 
 undo() {

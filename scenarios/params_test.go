@@ -56,6 +56,7 @@ func TestAParamGivesAValueItsType(t *testing.T) {
 		{param: "false", given: "x=", problem: `s.yaml:1: --var x: expected true or false, found ""`},
 		{param: "3", given: "x=010", want: "10"},
 		{param: "3", given: "x=1.5", problem: `s.yaml:1: --var x: expected a whole number, found "1.5"`},
+		{param: "{default: {v: '1.0'}}", given: "x={v: 2.0}", problem: `s.yaml:1: --var x: v: expected text, found the number 2; put it in quotes`},
 		{param: "0.5", given: "x=2", want: "2.0"},
 		{param: "'1.0'", given: "x=2.10", want: `"2.10"`},
 		{param: "{type: text, default: 2.10}", want: `"2.10"`},

@@ -51,6 +51,11 @@ func (l *loader) convert(value any, written, wanted string, model any) (any, err
 	isScalar := typeOf(value) != listType && typeOf(value) != mappingType
 
 	if isScalar && wanted != "" && typeOf(value) != wanted {
+		// It may have been 2.0 or 2.10.
+		if written == "" && wanted == textType && typeOf(value) == numberType {
+			return nil, fmt.Errorf("expected text, found the number %v; put it in quotes", value)
+		}
+
 		if written == "" {
 			written = fmt.Sprint(value)
 		}

@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/seatrial/seatrial/internal/mask"
+	"github.com/seatrial/seatrial/internal/sh"
 	"github.com/seatrial/seatrial/runner"
 	"github.com/seatrial/seatrial/underlay"
 )
@@ -43,13 +46,28 @@ The exit code is the command's.`,
 					return err
 				}
 
-				if len(args) == 1 {
-					fmt.Fprintf(cmd.ErrOrStderr(), "This shell reaches lab %s until you exit it. Try: ssh -F \"$SEATRIAL_SSH_CONFIG\" %s\n", lab.State().Name, lab.Hosts[0].Name)
-				}
+				return runner.WithLocalVariables(ctx, lab, func(variables []string) error {
+					if len(args) == 1 {
+						greet(cmd.ErrOrStderr(), lab, variables)
+					}
 
-				return runner.WithLocalVariables(ctx, lab, func(variables []string) error { return runHere(ctx, cmd, args[1:], variables) })
+					return runHere(ctx, cmd, args[1:], variables)
+				})
 			})
 		},
+	}
+}
+
+// greet also warns of the shell's start-up files, which are read after the variables are set.
+func greet(to io.Writer, lab *underlay.Lab, variables []string) {
+	fmt.Fprintf(to, "This shell reaches lab %s until you exit it. Try: ssh -F \"$SEATRIAL_SSH_CONFIG\" %s\n", lab.State().Name, lab.Hosts[0].Name)
+
+	for _, variable := range variables {
+		name, value, _ := strings.Cut(variable, "=")
+
+		if name == "KUBECONFIG" || name == "ANSIBLE_INVENTORY" {
+			fmt.Fprintf(to, "If your start-up files set %[1]s, first run: export %[1]s=%s\n", name, sh.Quote(value))
+		}
 	}
 }
 

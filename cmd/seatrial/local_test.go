@@ -296,6 +296,17 @@ func TestWhatALocalStepInheritsIsMasked(t *testing.T) {
 	assert.Equal(t, "*** false\n", r.Read("out/logs/1-local.log"))
 }
 
+func TestWhatALocalStepInheritedStaysMaskedAfterAResume(t *testing.T) {
+	r := user(t, localLab+`steps: [{local: 'echo "Bearer $VAULT_TOKEN"', capture: HEADER}, {cmd: 'echo "$HEADER"; false', hosts: all}]`)
+	r.Env = append(r.Env, "VAULT_TOKEN=hvs.not-for-logs")
+	r.Expect(1, "run", "s.yaml", "--out", "out")
+
+	out := r.Expect(1, "resume", "out")
+
+	assert.Contains(t, out.Stdout, "Bearer ***")
+	assert.NotContains(t, out.String()+r.Read("out/events.jsonl"), "hvs.not-for-logs")
+}
+
 const passedReport = `<testsuite><testcase name="a"/></testsuite>`
 
 func TestALocalSuiteDoesNotPassOnAnotherRunsReport(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -226,6 +227,10 @@ func TestLabShell(t *testing.T) {
 
 func TestLabExecStandsInForSSH(t *testing.T) {
 	need.Root(t)
+
+	if _, err := exec.LookPath("git"); err != nil {
+		need.Missing(t, "git is not installed")
+	}
 
 	const password = "a-password-inside-the-data"
 

@@ -74,7 +74,7 @@ func (a *attempt) openLocal(ctx context.Context) error {
 		return fmt.Errorf("the folder of the step's file: %w", err)
 	}
 
-	maskEnvironment(a.executor.Plan().Secrets)
+	a.maskEnvironment()
 
 	spec := a.executor.accessSpec(a.try)
 	variables := map[string]string{"SEATRIAL_ARTIFACTS": filepath.Join(spec.Dir, "artifacts")}
@@ -101,12 +101,12 @@ func (a *attempt) openLocal(ctx context.Context) error {
 	return nil
 }
 
-// maskEnvironment hides the credentials that a script inherits.
-func maskEnvironment(secrets *mask.Set) {
+// maskEnvironment hides the credentials that a script inherits, also from a resume that has another environment.
+func (a *attempt) maskEnvironment() {
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
 		if len(value) >= shortestInherited && mask.IsSecret(name, value) {
-			secrets.Add(value)
+			a.mask(value)
 		}
 	}
 }

@@ -16,9 +16,14 @@ var ErrCloudInit = errors.New("cloud-init failed")
 
 // cloudInitStatus reads the file that `cloud-init status` goes by, which old
 // releases have too. Starting Python for each look would slow the boot itself.
-const cloudInitStatus = `if [ -e /run/cloud-init/disabled ] || ! { [ -d /run/cloud-init ] || command -v cloud-init >/dev/null; }; then echo absent; exit; fi
+// Before 22.2 nothing marks it as disabled: its generator has run, and has not enabled it.
+const cloudInitStatus = `run=/run/cloud-init
+absent() { echo absent; exit; }
+[ -d $run ] || command -v cloud-init >/dev/null || absent
+[ ! -e $run/disabled ] || absent
+[ ! -e $run/cloud-init-generator.log ] || [ -e $run/enabled ] || [ -e $run/status.json ] || absent
 for try in 1 2 3 4 5 6 7 8 9 10; do
-	[ -s /run/cloud-init/result.json ] && exec cat /run/cloud-init/result.json
+	[ -s $run/result.json ] && exec cat $run/result.json
 	sleep 1
 done
 echo running`

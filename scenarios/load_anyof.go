@@ -197,7 +197,7 @@ func (l *loader) tryDriver(host *Host, mappings []decode.Value) string {
 	l.setUpDriver(host, mappings)
 
 	for _, problem := range l.Problems.All() {
-		if problem.Severity == diag.Error {
+		if problem.Severity >= diag.BlocksRun {
 			return problem.Message
 		}
 	}

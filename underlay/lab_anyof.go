@@ -48,6 +48,8 @@ type failedMachine struct {
 	reason string
 	// hasDeadBMC is a fault that cannot be the run's.
 	hasDeadBMC bool
+	// isInDoubt means that it is set aside already, until the lab knows more.
+	isInDoubt bool
 }
 
 // UpOnAny is [Lab.Lease] and [Lab.Up] for a lab whose hosts have any_of. A machine whose BMC, install or
@@ -204,7 +206,7 @@ func (c *chooser) replace(ctx context.Context, machines map[string]anyof.Machine
 
 	// A bad image or password fails on every machine, and must not empty the rack.
 	if isFirst := len(c.failed) == len(faults); isFirst {
-		c.blame(ctx, c.failed[0], true)
+		c.failed[0].isInDoubt = c.blame(ctx, c.failed[0], true)
 	}
 
 	return c.lab.startOver(ctx)
@@ -255,7 +257,14 @@ func (c *chooser) blame(ctx context.Context, machine failedMachine, isInDoubt bo
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), boardLimit)
 	defer cancel()
 
-	err := c.leases.Blame(ctx, machine.Leases, machine.reason, isInDoubt)
+	var err error
+
+	if machine.isInDoubt {
+		err = c.leases.Confirm(ctx, machine.Leases)
+	} else {
+		err = c.leases.Blame(ctx, machine.Leases, machine.reason, isInDoubt)
+	}
+
 	if err != nil {
 		c.lab.warn(fmt.Sprintf("%s could not be set aside: %v", machine.Name, err))
 	}

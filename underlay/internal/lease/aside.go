@@ -71,6 +71,20 @@ func (t *Turn) Blame(ctx context.Context, names []string, reason string, isInDou
 	return err
 }
 
+// Confirm ends the lab's doubt of a machine. One that somebody has put back meanwhile stays so.
+func (t *Turn) Confirm(ctx context.Context, names []string) error {
+	_, err := changeBoard(ctx, t.Store, func(board *Board) {
+		for _, name := range names {
+			if aside := board.Aside[name]; aside.By == t.Holder {
+				aside.Doubter = 0
+				board.Aside[name] = aside
+			}
+		}
+	})
+
+	return err
+}
+
 // Acquit undoes the lab's own [Turn.Blame].
 func (t *Turn) Acquit(ctx context.Context, names []string) error {
 	_, err := changeBoard(ctx, t.Store, func(board *Board) {

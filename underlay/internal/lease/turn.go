@@ -198,8 +198,8 @@ func (t *Turn) look(ctx context.Context) (anyof.Match, error) {
 		return anyof.Match{}, err
 	}
 
-	if err := t.checkEnough(board); err != nil {
-		return anyof.Match{}, err
+	if err := t.checkEnough(board, func(Aside) bool { return false }); err != nil {
+		return anyof.Match{}, t.awaitDoubts(ctx, board, err)
 	}
 
 	rack := &view{turn: t, board: board, ahead: t.ahead(board), obstacles: map[string]error{}}
@@ -237,13 +237,28 @@ func (t *Turn) needs(match *anyof.Match) string {
 	return marks(names)
 }
 
-// checkEnough fails where no wait could help.
-func (t *Turn) checkEnough(board Board) error {
+// awaitDoubts makes a shortage one to wait for, if machines may yet be put back. Until then the lab keeps none from later ones.
+func (t *Turn) awaitDoubts(ctx context.Context, board Board, shortage error) error {
+	if err := t.checkEnough(board, t.mayAwait); err != nil {
+		return err
+	}
+
+	if t.queued && t.entry.Needs != "" {
+		if _, err := t.post(ctx, ""); err != nil {
+			return err
+		}
+	}
+
+	return &BusyError{Why: shortage.Error() + "; that run may yet put it back"}
+}
+
+// checkEnough fails where the machines that are not set aside, and those that count anyway, are too few.
+func (t *Turn) checkEnough(board Board, counts func(Aside) bool) error {
 	var reasons []string
 
 	match := anyof.Assign(t.Wishes, func(machine anyof.Machine) bool {
 		aside, isAside := board.AsideOf(machine.Leases)
-		if !isAside || t.mayAwait(aside) {
+		if !isAside || counts(aside) {
 			return true
 		}
 

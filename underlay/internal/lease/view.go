@@ -41,11 +41,7 @@ type view struct {
 }
 
 func (v *view) isFree(ctx context.Context, machine anyof.Machine) bool {
-	if aside, isAside := v.board.AsideOf(machine.Leases); isAside {
-		if v.example == "" && v.turn.mayAwait(aside) {
-			v.example = fmt.Sprintf("%s is set aside while %s tries another", machine.Name, aside.By)
-		}
-
+	if _, isAside := v.board.AsideOf(machine.Leases); isAside {
 		return false
 	}
 

@@ -19,6 +19,8 @@ type Cause struct {
 	Line string `json:"line"`
 	// Signature is the same for the same fault on another night, host or process.
 	Signature string `json:"signature"`
+	// Context is what the signature goes by besides the line: the task, state, test or function that failed, or else the step.
+	Context string `json:"context,omitempty"`
 }
 
 // Failure is what is known of a try that did not pass.
@@ -56,7 +58,7 @@ func Of(failure Failure, hosts Hosts) *Cause {
 		clue.Context = failure.Step
 	}
 
-	return &Cause{Line: plain.Line(clue.Line, longestLine), Signature: hosts.sign(clue)}
+	return &Cause{Line: plain.Line(clue.Line, longestLine), Signature: hosts.sign(clue), Context: plain.Line(clue.Context, longestLine)}
 }
 
 func (f Failure) printed() events.Clue {

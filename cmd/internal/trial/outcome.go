@@ -20,7 +20,7 @@ type Failure struct {
 	Line      string `json:"line"`
 	Signature string `json:"signature"`
 
-	// neutral is the line without the value that the trial was given.
+	// neutral is the line and its context, without the value that the trial was given.
 	neutral string
 	// title is the step's description, and neutralTitle the same without that value.
 	title, neutralTitle string
@@ -122,13 +122,8 @@ func (o *Outcome) add(step reports.Step, cause *reports.Cause, value string) {
 	}
 
 	// Only a name needs this. A number could as well be an exit code.
-	isName := strings.Trim(value, "0123456789") != ""
-
-	// A failure that prints nothing is signed with its step's description.
-	isSignedByTitle := failure.title != failure.neutralTitle && strings.Contains(step.Message, cause.Line)
-
-	if isName && (strings.Contains(cause.Line, value) || isSignedByTitle) {
-		failure.neutral = strings.ReplaceAll(cause.Line, value, "\x00")
+	if strings.Trim(value, "0123456789") != "" {
+		failure.neutral = strings.ReplaceAll(cause.Context+"\n"+cause.Line, value, "\x00")
 	}
 
 	if !o.Has(failure) {

@@ -10,18 +10,13 @@ import (
 )
 
 func TestSignaturesMayDifferOnlyByTheNameOfTheBuild(t *testing.T) {
-	const message = "exit code 1, expected 0"
-
-	failureOf := func(value, description, line string) Failure {
-		step := reports.Step{ID: "1", Status: events.Failed, Description: description, Message: message, Cause: &reports.Cause{Line: line, Signature: value}}
+	failureOf := func(value, context, line string) Failure {
+		step := reports.Step{ID: "1", Status: events.Failed, Cause: &reports.Cause{Line: line, Context: context, Signature: value}}
 
 		return OutcomeOf(&reports.Result{Status: events.Failed, Steps: []reports.Step{step}}, "", value).Failures[0]
 	}
 
-	assert.True(t, failureOf("jammy", "Install", "no package for jammy").Is(failureOf("noble", "Install", "no package for noble")))
-	assert.True(t, failureOf("jammy", "Install jammy", message).Is(failureOf("noble", "Install noble", message)))
-
-	// Here the signatures tell what the line does not, such as the function.
-	assert.False(t, failureOf("jammy", "Install", "panic: nil map").Is(failureOf("noble", "Install", "panic: nil map")))
-	assert.False(t, failureOf("jammy", "Install jammy", "panic: nil map").Is(failureOf("noble", "Install noble", "panic: nil map")))
+	assert.True(t, failureOf("jammy", "", "no package for jammy").Is(failureOf("noble", "", "no package for noble")))
+	assert.True(t, failureOf("jammy", "Install jammy", "no package").Is(failureOf("noble", "Install noble", "no package")))
+	assert.False(t, failureOf("jammy", "main.load", "panic: nil map").Is(failureOf("noble", "main.save", "panic: nil map")))
 }

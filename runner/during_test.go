@@ -1,6 +1,7 @@
 package runner_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -117,6 +118,37 @@ func TestOnlyAWholeNewRunOfTheStepClearsAnOutage(t *testing.T) {
 	}
 }
 
+func TestAnInterruptAfterAnOutageHidesNoFailure(t *testing.T) {
+	w := watched(t, `steps: [{hosts: a, during: {MONITOR}, steps: [{cmd: "[ -e DIR/mended ] || { OUTAGE; }"}, {probe: p}]}]`)
+
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+
+	ending, err := w.prepare().Run(ctx, runner.AfterEachEvent(w.options(runner.Options{Keep: "always"}), func(event events.Event) {
+		if event.Type == events.StepEnded && event.Step == "1.1" {
+			interrupt()
+		}
+	}))
+	require.NoError(t, err)
+	require.Equal(t, events.Interrupted, ending.Status)
+
+	w.write("mended", "")
+
+	assert.Contains(t, w.mustResume(runner.Options{}).Caveats, events.Resumed)
+}
+
+func TestTheOutageOfAGroupPausesTheRun(t *testing.T) {
+	w := watched(t, `steps: [{hosts: a, during: {MONITOR}, steps: [{cmd: "[ -e DIR/mended ] || { OUTAGE; }"}]}]`)
+
+	result := w.run(runner.Input{}, runner.Options{Pause: func(context.Context, runner.Failure) runner.Choice {
+		w.write("mended", "")
+
+		return runner.Retry
+	}})
+
+	assert.Equal(t, events.Passed, result.Status, result.Message)
+}
+
 func TestAnOutageIsNotClearedBySkippingTheStep(t *testing.T) {
 	const once = `{cmd: "OUTAGE && touch DIR/done", when: "test ! -e DIR/done", hosts: a, during: {MONITOR}}`
 
@@ -190,6 +222,15 @@ func TestACrashUnderAMonitorLeavesAGap(t *testing.T) {
 	assert.EqualValues(t, "passed", result.Status)
 	assert.Equal(t, []string{"unchecked"}, result.Caveats)
 	assert.Len(t, result.Steps[0].Monitors[0].Gaps, 1)
+}
+
+func TestACommandThatOutlivesItsMonitorLeavesAGap(t *testing.T) {
+	w := watched(t, `steps: [{probe: {name: p, goes_on: true}, hosts: a, during: {cmd: "true", hosts: b}}]`)
+	require.Equal(t, events.Error, w.runPlainly().Status)
+
+	result := w.mustResume(runner.Options{})
+	assert.Equal(t, events.Passed, result.Status)
+	assert.Equal(t, []string{events.Unchecked}, result.Caveats)
 }
 
 func TestAJournalWithoutTheWatchIsNoPass(t *testing.T) {

@@ -43,8 +43,10 @@ type probe struct {
 	Name  string         `yaml:"name" short:"true"`
 	Fails map[string]int `yaml:"fails"`
 	// Lost names a host that cannot be reached once the step has begun.
-	Lost  string `yaml:"lost"`
-	world *world
+	Lost string `yaml:"lost"`
+	// GoesOn loses the host once, while its command runs.
+	GoesOn bool `yaml:"goes_on"`
+	world  *world
 }
 
 func (p *probe) Scope() steps.Scope  { return steps.EachHost }
@@ -58,6 +60,13 @@ func (p *probe) Run(_ context.Context, env *steps.Env) error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+
+	if p.GoesOn && w.calls["lost"] == 0 {
+		w.calls["lost"]++
+
+		return &underlay.UnreachableError{Host: host, Err: underlay.ErrStillRunning}
+	}
+
 	verdict, err := env.Remember("verdict", func() (string, error) {
 		key := p.Name + "@" + host
 		w.order = append(w.order, key)
@@ -69,6 +78,13 @@ func (p *probe) Run(_ context.Context, env *steps.Env) error {
 	}
 	return err
 }
+
+// retrospect is a probe that, like crashes, judges the earlier steps too.
+type retrospect struct {
+	probe `yaml:",inline"`
+}
+
+func (*retrospect) LooksBack() {}
 
 func newWorld(t require.TestingT, dir, scenario string) *world {
 	w := &world{t: t, dir: dir, hosts: newMortal(), calls: map[string]int{}}
@@ -84,8 +100,10 @@ func (w *world) write(name, text string) {
 
 func (w *world) catalog() runner.Catalog {
 	kind := steps.Kind{Key: "probe", New: func() steps.Action { return &probe{world: w} }}
+	lookingBack := steps.Kind{Key: "retrospect", New: func() steps.Action { return &retrospect{probe{world: w}} }}
+
 	return runner.Catalog{
-		Kinds:   slices.Concat([]steps.Kind{kind}, shell.Kinds(), machine.Kinds(), files.Kinds(), inventory.Kinds(), output.Kinds()),
+		Kinds:   slices.Concat([]steps.Kind{kind, lookingBack}, shell.Kinds(), machine.Kinds(), files.Kinds(), inventory.Kinds(), output.Kinds()),
 		Drivers: map[string]underlay.Driver{"local": local.New(), "mortal": w.hosts, "folders": folders{local.New(), local.New().(underlay.Creator)}},
 	}
 }

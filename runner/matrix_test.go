@@ -159,6 +159,39 @@ func TestStepsWithOtherLimitsAreNotTheSame(t *testing.T) {
 	assert.Equal(t, "a ax b bx a ay b by", ran)
 }
 
+func TestWhatASnapshotCannotHoldIsNotShared(t *testing.T) {
+	const checkpoint = "  - checkpoint: base\n"
+
+	for name, edit := range map[string][]string{
+		"the answer of a when": {checkpoint, "  - {when: test ! -e x, steps: [{cmd: touch x}, {checkpoint: base}, {cmd: 'true'}]}\n"},
+		"a monitor's limit":    {checkpoint, "  - {cmd: 'true', during: {cmd: 'true', timeout: {{ 100 if late == 'x' else 200 }} } }\n" + checkpoint},
+		"a check of one cell":  {"verify:\n", "verify:\n  - {{ '{retrospect: r}' if late == 'y' else '{cmd: id}' }}\n"},
+	} {
+		w := newWorld(t, t.TempDir(), strings.NewReplacer(edit...).Replace(shared))
+		endings, _ := w.runMatrix(matrixRun{})
+
+		for cell, ending := range endings {
+			assert.Equal(t, events.Passed, ending.Status, "%s, %s: %s", name, cell, ending.Message)
+			assert.False(t, ending.Steps[0].Reused, "%s, %s", name, cell)
+		}
+	}
+}
+
+func TestACellSharesNoStepsThatItsChecksHaveNotLookedBackOn(t *testing.T) {
+	w := newWorld(t, t.TempDir(), shared+"  - retrospect: r\n")
+
+	_, ran := w.runMatrix(matrixRun{vars: []string{"fails=ax"}, options: runner.Options{Keep: "never"}})
+	assert.Equal(t, "a ax a ay r b bx r by r", ran)
+}
+
+func TestAResumeRunsNoHalfOfAGroupThatACheckpointStoodInFor(t *testing.T) {
+	w := newWorld(t, t.TempDir(), strings.Replace(shared, "- probe: {{ early }}", "- {steps: [{probe: up}, {probe: use}], finally: [{probe: down}]}", 1))
+	w.runMatrix(matrixRun{vars: []string{"fails=ay"}})
+
+	_, err := w.resumeWith(runner.Options{Dir: "out/s-y-a", ResumeFrom: "1.2"}, false)
+	assert.ErrorContains(t, err, "name the group, 1,")
+}
+
 func TestOnlyStepsThatPassedAreShared(t *testing.T) {
 	for _, step := range []string{"{cmd: 'false', skip_fail: true}", "{cmd: 'true', when: 'test -e nothing'}"} {
 		w := newWorld(t, t.TempDir(), strings.Replace(shared, "  - checkpoint:", "  - "+step+"\n  - checkpoint:", 1))

@@ -89,9 +89,19 @@ func (r *run) provenCheckpoints() map[string]string {
 		}
 	}
 
+	hasPassed := func(step reports.Step) bool {
+		return step.Status == events.Passed || step.Reused && step.Status == events.Skipped
+	}
+
+	// The next cell's check would look back only as far as its own start.
 	for _, step := range result.Steps {
-		passedEarlier := step.Reused && step.Status == events.Skipped
-		if step.Status != events.Passed && !passedEarlier {
+		if node := r.plan.Node(stepid.ID(step.ID)); node != nil && node.LooksBack() && step.Phase != stepid.OnFailure && !hasPassed(step) {
+			return proven
+		}
+	}
+
+	for _, step := range result.Steps {
+		if !hasPassed(step) {
 			break
 		}
 

@@ -15,6 +15,8 @@ var (
 	ErrStillRunning = remote.ErrStillRunning
 	// ErrLost means that something on the host took a command's result away.
 	ErrLost = remote.ErrLost
+	// ErrKilled is the ErrLost of a command that was killed, as by a shutdown.
+	ErrKilled = remote.ErrKilled
 	// ErrRebooted means that a command ended with its host's boot.
 	ErrRebooted = remote.ErrRebooted
 )

@@ -239,6 +239,12 @@ func (s *Step) leaveMark(at time.Time) {
 func (s *State) startWatch(step *Step, now time.Time) {
 	watches := make([]*Watch, len(step.Monitors))
 
+	// A command goes on while its host is out of reach, and after the run has given it up.
+	wentOn := step.HasOpenTry()
+	for _, inner := range s.Within(step) {
+		wentOn = wentOn || inner.HasOpenTry()
+	}
+
 	for i, monitor := range step.Monitors {
 		watch := step.WatchOf(i)
 
@@ -249,7 +255,7 @@ func (s *State) startWatch(step *Step, now time.Time) {
 			if step.Watching.Worked {
 				watch.Gaps = []Outage{s.gap(now, now, "the monitor was added after a part of the step had run")}
 			}
-		case !watch.Complete || watch.Problem != "":
+		case !watch.Complete || watch.Problem != "" || wentOn:
 			watch.Gaps = append(watch.Gaps, s.gap(watch.lastSeen, now, "the run had stopped"))
 		}
 

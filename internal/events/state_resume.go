@@ -69,7 +69,8 @@ func (s *Step) hasFailed() bool {
 		}
 	}
 
-	return s.Status == Failed
+	// An interrupt or a lab error that comes after an outage gives the step its own status.
+	return s.Status == Failed || s.HasEndedInOutage()
 }
 
 // forgetEditedFailures lets an edit of when take a host out of a step that it has failed.

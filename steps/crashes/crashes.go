@@ -64,6 +64,9 @@ type crashes struct {
 
 func (*crashes) Scope() steps.Scope { return steps.AllHosts }
 
+// LooksBack tells the runner that the check judges earlier steps too.
+func (*crashes) LooksBack() {}
+
 func (c *crashes) wants(kind string) bool { return len(c.Kinds) == 0 || slices.Contains(c.Kinds, kind) }
 
 func (c *crashes) Review(r steps.Review) {

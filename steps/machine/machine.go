@@ -37,7 +37,7 @@ func Kinds() []steps.Kind {
 			"With `run --reuse`, a kept lab starts from the deepest checkpoint whose inputs are unchanged: the underlay, its images, " +
 			"the rendered steps before it and the files that they upload. A file above 256 MiB is compared by size and time. " +
 			"Captured values come back; downloads are not repeated. What steps fetch from elsewhere, such as packages, is no input. " +
-			"A checkpoint after an upload whose path holds a captured value is never reused.",
+			"A checkpoint after an upload whose path holds a captured value is never reused, nor one in the midst of a group that has a `when`.",
 		Example: `- checkpoint: deployed`,
 	}}
 }

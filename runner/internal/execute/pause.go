@@ -31,7 +31,7 @@ func (e *Executor) canPauseAt(ctx context.Context, node *plan.Node, result Outco
 		return false
 	}
 
-	askedWithin := node.Group && node.Retry == nil
+	askedWithin := node.Group && node.Retry == nil && !result.byMonitor
 
 	return !askedWithin && !node.GroupMayRecover && !node.ID.IsCleanup()
 }

@@ -158,7 +158,7 @@ func (p *probe) try(ctx context.Context) (output string, err error) {
 
 // wasAway also holds for a host that went while the try was under way.
 func wasAway(err error) bool {
-	return underlay.IsUnreachable(err) || errors.Is(err, underlay.ErrRebooted) || errors.Is(err, underlay.ErrLost)
+	return underlay.IsUnreachable(err) || errors.Is(err, underlay.ErrRebooted) || errors.Is(err, underlay.ErrKilled)
 }
 
 // look runs the action once. A check that would wait has not found what it looks for, so its first word of that ends the try.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/seatrial/seatrial/internal/decode"
 	"github.com/seatrial/seatrial/internal/stepid"
@@ -35,7 +36,7 @@ func (p *Plan) CheckpointKeys() map[string]string {
 		}
 	}
 
-	for _, node := range p.Nodes {
+	for i, node := range p.Nodes {
 		if node.Phase != stepid.Steps || node.unknownInputs {
 			break
 		}
@@ -50,7 +51,7 @@ func (p *Plan) CheckpointKeys() map[string]string {
 			hashFile(sum, path, largestForCheckpoints)
 		})
 
-		if node.Checkpoint != "" && node.LeftOut == "" {
+		if node.Checkpoint != "" && node.LeftOut == "" && !sharesCondition(node, p.Nodes[i+1:]) {
 			keys[node.Checkpoint] = hex.EncodeToString(sum.Sum(nil))
 		}
 	}
@@ -58,8 +59,29 @@ func (p *Plan) CheckpointKeys() map[string]string {
 	return keys
 }
 
+// sharesCondition reports whether the when of a group around a checkpoint decides later steps too.
+// A snapshot does not hold its answer, and the steps so far may have changed what a host would say.
+func sharesCondition(checkpoint *Node, later []*Node) bool {
+	return slices.ContainsFunc(checkpoint.Conditions, func(condition *Node) bool {
+		_, isConstant := condition.Constant()
+
+		return !isConstant && len(later) > 0 && condition.ID.Holds(later[0].ID)
+	})
+}
+
+// retrospective is a check that judges all that has happened since the run began.
+type retrospective interface{ LooksBack() }
+
+// LooksBack reports whether the step, or a monitor of it, would judge steps that a checkpoint stands in for.
+func (n *Node) LooksBack() bool {
+	_, looksBack := n.Action.(retrospective)
+
+	return looksBack || slices.ContainsFunc(n.Monitors, func(monitor Monitor) bool { return monitor.LooksBack() })
+}
+
 // SharingKeys is [Plan.CheckpointKeys] for the cells of one matrix. It is stricter, since a cell that starts from
-// another's checkpoint gets no caveat: the steps must also have had the same limits, and the same cluster.
+// another's checkpoint gets no caveat: the steps must also have had the same limits, the same cluster,
+// and the same checks that look back on them.
 func (p *Plan) SharingKeys() map[string]string {
 	keys := p.CheckpointKeys()
 
@@ -68,6 +90,12 @@ func (p *Plan) SharingKeys() map[string]string {
 
 	if cluster := p.Scenario.Kubernetes; cluster != nil {
 		fmt.Fprintf(sum, "%q %q %q %t\n", cluster.Hosts.String(), cluster.Kubeconfig, cluster.Context, cluster.Sudo)
+	}
+
+	for _, node := range p.Nodes {
+		if node.LooksBack() {
+			fmt.Fprintln(sum, Fingerprint("", node.identity), node.LeftOut)
+		}
 	}
 
 	for _, node := range p.Nodes {
@@ -86,6 +114,10 @@ func (n *Node) pace() string {
 	text := fmt.Sprint(n.Tries, n.Timeout, n.Batch, n.Reconnect)
 	if n.Rolling != nil {
 		text += fmt.Sprint(n.Rolling.Batch)
+	}
+
+	for _, monitor := range n.Monitors {
+		text += fmt.Sprint(" ", monitor.Every, monitor.Timeout)
 	}
 
 	return text

@@ -135,6 +135,13 @@ func (r *reconciler) group(one *pair, ended bool) {
 
 	r.deploys = true
 
+	// Nothing is on record of its batches, its faults or its finally.
+	if holdsFrom && state.Reused {
+		r.err = fmt.Errorf("--from: step %s is in a group that a checkpoint stood in for; name the group, %s, to run it", r.From, one.after.ID)
+
+		return
+	}
+
 	if holdsFrom && state.EndedWell() && state.Batches != nil {
 		r.err = fmt.Errorf("--from: step %s is in a rolling group that has done all its batches; name the group, %s, to do them again", r.From, one.after.ID)
 	}

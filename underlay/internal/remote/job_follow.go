@@ -124,8 +124,8 @@ func (j *job) wrapperDied(ctx context.Context) error {
 		return fmt.Errorf("%w: the disk of %s on %s is full or read-only", ErrLost, j.Spool, j.Host)
 	}
 
-	return fmt.Errorf("%w: it was killed from outside on %s, as by a shutdown; if that was at a disconnect, "+
-		"logind's KillUserProcesses=yes does so, and `loginctl enable-linger` or KillExcludeUsers prevents it", ErrLost, j.Host)
+	return fmt.Errorf("%w on %s, as by a shutdown; if that was at a disconnect, "+
+		"logind's KillUserProcesses=yes does so, and `loginctl enable-linger` or KillExcludeUsers prevents it", ErrKilled, j.Host)
 }
 
 func (j *job) rebooted() error {

@@ -20,6 +20,7 @@ package remote
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 )
 
@@ -50,6 +51,8 @@ var (
 	ErrStillRunning = errors.New("the command may still be running")
 	// ErrLost means that something on the host took a command's result away.
 	ErrLost = errors.New("the command left no exit code")
+	// ErrKilled is the ErrLost of a command that was killed, as by a shutdown.
+	ErrKilled = fmt.Errorf("%w: it was killed from outside", ErrLost)
 	// ErrRebooted means that a command ended with its host's boot.
 	ErrRebooted = errors.New("rebooted under the command")
 )

@@ -206,7 +206,7 @@ func (c *chooser) replace(ctx context.Context, machines map[string]anyof.Machine
 
 	// A bad image or password fails on every machine, and must not empty the rack.
 	if isFirst := len(c.failed) == len(faults); isFirst {
-		c.failed[0].isInDoubt = c.blame(ctx, c.failed[0], true)
+		c.doubt(ctx)
 	}
 
 	return c.lab.startOver(ctx)
@@ -246,30 +246,37 @@ func (l *Lab) startOver(ctx context.Context) error {
 	return errors.Join(err, l.update(func(state *LabState) { state.Up = false }), l.release())
 }
 
-func (c *chooser) setAside(ctx context.Context, machine failedMachine) {
-	if c.blame(ctx, machine, false) {
-		c.lab.warn(fmt.Sprintf("%s is set aside until `seatrial lab put-back`: %s", machine.Name, machine.reason))
-	}
+// doubt sets the first machine that has failed aside, until the lab knows whether it works on another.
+func (c *chooser) doubt(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, boardLimit)
+	defer cancel()
+
+	first := &c.failed[0]
+
+	// Where that fails, setAside tries again.
+	first.isInDoubt = c.leases.Blame(ctx, first.Leases, first.reason, true) == nil
 }
 
-// blame reports whether the store has taken it.
-func (c *chooser) blame(ctx context.Context, machine failedMachine, isInDoubt bool) bool {
+func (c *chooser) setAside(ctx context.Context, machine failedMachine) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), boardLimit)
 	defer cancel()
 
 	var err error
 
+	isAside := true
+
 	if machine.isInDoubt {
-		err = c.leases.Confirm(ctx, machine.Leases)
+		isAside, err = c.leases.Confirm(ctx, machine.Leases)
 	} else {
-		err = c.leases.Blame(ctx, machine.Leases, machine.reason, isInDoubt)
+		err = c.leases.Blame(ctx, machine.Leases, machine.reason, false)
 	}
 
-	if err != nil {
+	switch {
+	case err != nil:
 		c.lab.warn(fmt.Sprintf("%s could not be set aside: %v", machine.Name, err))
+	case isAside:
+		c.lab.warn(fmt.Sprintf("%s is set aside until `seatrial lab put-back`: %s", machine.Name, machine.reason))
 	}
-
-	return err == nil
 }
 
 // giveUp puts the first machine back, since nothing has shown that the run works on any. One lone dead BMC stays aside.

@@ -56,6 +56,7 @@ func (t *Turn) Blame(ctx context.Context, names []string, reason string, isInDou
 	aside := Aside{Reason: reason, By: t.Holder, Since: time.Now().UTC()}
 	if isInDoubt {
 		aside.Doubter = t.entry.Ticket
+		t.hasDoubt = true
 	}
 
 	_, err := changeBoard(ctx, t.Store, func(board *Board) {
@@ -71,9 +72,9 @@ func (t *Turn) Blame(ctx context.Context, names []string, reason string, isInDou
 	return err
 }
 
-// Confirm ends the lab's doubt of a machine. One that somebody has put back meanwhile stays so.
-func (t *Turn) Confirm(ctx context.Context, names []string) error {
-	_, err := changeBoard(ctx, t.Store, func(board *Board) {
+// Confirm ends the lab's doubt of a machine. It reports false if somebody has put that back meanwhile.
+func (t *Turn) Confirm(ctx context.Context, names []string) (bool, error) {
+	board, err := changeBoard(ctx, t.Store, func(board *Board) {
 		for _, name := range names {
 			if aside := board.Aside[name]; aside.By == t.Holder {
 				aside.Doubter = 0
@@ -82,7 +83,9 @@ func (t *Turn) Confirm(ctx context.Context, names []string) error {
 		}
 	})
 
-	return err
+	_, isAside := board.AsideOf(names)
+
+	return isAside, err
 }
 
 // Acquit undoes the lab's own [Turn.Blame].
@@ -98,10 +101,24 @@ func (t *Turn) Acquit(ctx context.Context, names []string) error {
 	return err
 }
 
-// mayAwait reports whether the machine may yet be put back. Nobody waits for a later lab, which may be waiting for them.
+// mayAwait reports whether the machine may yet be put back. Of two labs that are both in doubt, only the later waits for the other.
 func (t *Turn) mayAwait(aside Aside) bool {
 	isInDoubt := aside.Doubter != 0 && time.Since(aside.Since) < longestDoubt
-	isEarlier := t.entry.Ticket == 0 || aside.Doubter < t.entry.Ticket
 
-	return isInDoubt && isEarlier
+	return isInDoubt && (!t.hasDoubt || aside.Doubter < t.entry.Ticket)
+}
+
+// awaited returns the leases of the machines that the lab could use, and that may yet be put back.
+func (t *Turn) awaited(board Board) []string {
+	var names []string
+
+	for _, wish := range t.Wishes {
+		for _, machine := range wish.Machines {
+			if aside, isAside := board.AsideOf(machine.Leases); isAside && t.mayAwait(aside) {
+				names = append(names, machine.Leases...)
+			}
+		}
+	}
+
+	return names
 }

@@ -31,6 +31,8 @@ type Turn struct {
 	// entry has a Token once the lab is, or was, in the queue.
 	entry  Waiter
 	queued bool
+	// hasDoubt is set once the lab has set a machine aside that it may put back.
+	hasDoubt bool
 	// heard holds, by token, when each waiter ahead was last seen to live.
 	heard map[string]sighting
 }
@@ -237,14 +239,14 @@ func (t *Turn) needs(match *anyof.Match) string {
 	return marks(names)
 }
 
-// awaitDoubts makes a shortage one to wait for, if machines may yet be put back. Until then the lab keeps none from later ones.
+// awaitDoubts makes a shortage one to wait for, if machines may yet be put back. Until then the lab keeps no others from later ones.
 func (t *Turn) awaitDoubts(ctx context.Context, board Board, shortage error) error {
 	if err := t.checkEnough(board, t.mayAwait); err != nil {
 		return err
 	}
 
-	if t.queued && t.entry.Needs != "" {
-		if _, err := t.post(ctx, ""); err != nil {
+	if needs := marks(t.awaited(board)); t.queued && needs != t.entry.Needs {
+		if _, err := t.post(ctx, needs); err != nil {
 			return err
 		}
 	}

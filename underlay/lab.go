@@ -198,6 +198,7 @@ func (l *Lab) refresh(current []scenarios.Host) {
 		stored.SSH = host.SSH
 		stored.BMC = host.BMC
 		stored.Ironic = host.Ironic
+		stored.Protected = stored.Protected || host.Protected
 
 		if host.Driver == stored.Driver {
 			stored.Setup = host.Setup

@@ -203,7 +203,7 @@ func (l *Lab) Lease(ctx context.Context, patience time.Duration, lost func(error
 
 	switch {
 	case errors.Is(err, errOwnRun) && l.lock == nil:
-		return nil
+		return l.Rival(ctx) // that run may be stopped, and its leases long gone
 	case err != nil:
 		return err
 	default:

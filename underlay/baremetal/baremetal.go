@@ -11,6 +11,7 @@ import (
 	"github.com/seatrial/seatrial/scenarios"
 	"github.com/seatrial/seatrial/underlay"
 	"github.com/seatrial/seatrial/underlay/baremetal/internal/bmc"
+	"github.com/seatrial/seatrial/underlay/baremetal/internal/ironic"
 	"github.com/seatrial/seatrial/underlay/ssh"
 )
 
@@ -124,6 +125,13 @@ func (d *driver) BootOnce(ctx context.Context, site underlay.Site, host scenario
 
 		ctx, cancel := withBootTimeout(ctx, host, device == bmc.PXE)
 		defer cancel()
+
+		if node, isIronics := c.(*ironic.Machine); isIronics && device == bmc.PXE {
+			if err := node.CheckUnguarded(ctx); err != nil {
+				return err
+			}
+		}
+
 		if err := bootOnce(ctx, c, device); err != nil {
 			return err
 		}

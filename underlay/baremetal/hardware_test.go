@@ -87,11 +87,12 @@ func TestABMCBehindAJumpHost(t *testing.T) {
 	bastion := sshd.New(t, sshd.Options{})
 	jump := fmt.Sprintf("jump: {host: %q, user: %s, key: %s}", bastion.Address, bastion.User, bastion.KeyFile)
 
-	b.write(bmc(url, "insecure: true", "timeout: 3s", jump), "")
+	b.write(bmc(url, "insecure: true", jump), "")
 	b.run(0)
 	assert.Equal(t, []string{"boot disk"}, b.machine.Events())
 
 	require.NoError(t, bastion.Close())
+	b.write(bmc(url, "insecure: true", "timeout: 3s", jump), "")
 	assert.Contains(t, b.run(3).Stdout, "through "+bastion.Address)
 
 	b.write(bmc("ipmi://127.0.0.1", jump), "")

@@ -89,6 +89,19 @@ func secondNode(t *testing.T, s site) {
 	assert.Equal(t, "enroll", s.node("second").State)
 }
 
+func protectedLater(t *testing.T, s site) {
+	s.enrol("kept", object{})
+	s.run(0, host("ironic: {node: kept}"), powerOff)
+	s.Expect(0, "lab", "up", "scenario.yaml", "--allow-reimage")
+	s.set("kept", "/protected", true)
+
+	out := s.Expect(3, "lab", "power", "lab", "all", "cycle", "--boot", "pxe", "--allow-reimage")
+	assert.Contains(t, out.Stderr, "node kept is protected")
+
+	s.set("kept", "/protected", false)
+	s.Expect(0, "lab", "down", "lab")
+}
+
 func enrolledCleaning(t *testing.T, s site) {
 	const name = "n-203.0.113.73"
 	keys := host(bmc("ipmi://203.0.113.73"), "ironic: {"+newFakeNode+"}")

@@ -141,6 +141,7 @@ finally: [{hosts: all, cmd: touch touched}]`)
 	winner := s.user("winner", "5m", []int{0}, `steps: [{hosts: all, cmd: 'touch thaw; until [ -e over ]; do sleep 0.1; done'}]`)
 	winning := start(winner, "--wait-for-lab", "3m")
 	s.await("thaw")
+	assert.Contains(t, loser.Expect(3, "lab", "power", "loser", "h0", "off").Stderr, "(lab winner, ")
 	require.NoError(t, run.Process.Signal(syscall.SIGCONT))
 	out := run.End()
 	assert.Equal(t, 3, out.Code, out)
@@ -164,6 +165,19 @@ func labUpReserves(t *testing.T, s shared) {
 	owner.Expect(0, "lab", "up", "scenario.yaml")
 	assert.Contains(t, rival.Expect(3, "lab", "exec", "rival", "h3", "--", "true").Stderr, "h3 is reserved by")
 	owner.Expect(0, "lab", "down", "owner")
+}
+
+func TestAResumePowersNoOtherMachine(t *testing.T) {
+	b := newBench(t)
+	_, _, url := b.redfish(rack.Habits{}, "other")
+
+	const steps = `steps: [{hosts: node, cmd: test -e mended}]`
+
+	b.write(bmc(url, "insecure: true", "system: System.Embedded.1"), steps)
+	b.run(1)
+
+	b.write(bmc(url, "insecure: true", "system: other"), steps)
+	assert.Contains(t, b.Expect(2, "resume", "out").Stderr, "found another bmc")
 }
 
 func TestAResumeTakesItsOwnLeaseBackAtOnce(t *testing.T) {

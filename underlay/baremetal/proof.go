@@ -33,6 +33,8 @@ type system struct {
 	mark mark
 	// homeOnDisk means that the home is on the system's own disk, and so goes with an install and not with a boot.
 	homeOnDisk bool
+	// isLive means that it runs from memory or from an image, as an installer does.
+	isLive bool
 	// instance is cloud-init's.
 	instance string
 	// ages are those of the files behind the identity, by the system's own clock.
@@ -130,6 +132,7 @@ func (d *driver) doubtInstall(ctx context.Context, site underlay.Site, host scen
 // judge returns [errOldOS], or else why the system cannot be shown to be new, or neither.
 func (i install) judge(found system, took time.Duration) (doubt string, err error) {
 	hasMark := found.mark.token != ""
+	hasOwnSeed := i.instance != "" && found.instance == i.instance
 
 	// The clock counts in whole seconds.
 	wasMadeMeanwhile := slices.ContainsFunc(found.ages, func(age time.Duration) bool { return age >= 0 && age <= took+time.Second })
@@ -138,11 +141,13 @@ func (i install) judge(found system, took time.Duration) (doubt string, err erro
 	// An old cloud-init that reads the new seed makes new host keys, but no image can hold this install's token.
 	case hasMark && (found.mark.identity == found.identity || found.mark.token == i.token):
 		return "", errOldOS
+	case i.token != "" && found.isLive && !hasOwnSeed:
+		return "it runs from memory, as an installer or a rescue system does, and the old one may still be on the disk", nil
 	case i.token != "":
 		return "", nil
 	case hasMark && found.homeOnDisk:
 		return "it has the files of an OS that was seen before, as an image that was taken from one would", nil
-	case i.instance != "" && found.instance == i.instance, wasMadeMeanwhile:
+	case hasOwnSeed, wasMadeMeanwhile:
 		return "", nil
 	default:
 		return "the old one could not be seen first, and neither its machine id nor a host key was made during the install", nil
@@ -179,6 +184,8 @@ func parseSystem(output string) system {
 			found.instance = value
 		case "home-on-disk":
 			found.homeOnDisk = true
+		case "live":
+			found.isLive = true
 		case "marked":
 			found.marked = true
 		case "mark":

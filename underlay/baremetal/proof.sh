@@ -12,7 +12,8 @@ for file in /etc/machine-id /etc/ssh/ssh_host_*_key.pub /etc/dropbear/*_host_key
 done 2>/dev/null
 
 case $(stat -f -c %T / 2>/dev/null) in
-"" | tmpfs | ramfs | rootfs | overlayfs | squashfs | nfs) ;;
+"" | nfs) ;;
+tmpfs | ramfs | rootfs | overlayfs | squashfs) echo live ;;
 *) [ "$(stat -L -c %d "$HOME")" != "$(stat -c %d /)" ] || echo home-on-disk ;;
 esac
 

@@ -26,6 +26,7 @@ func TestWhatShowsAnOSToBeNew(t *testing.T) {
 		"it made keys for the new seed":        {seeded, "identity 2 9\nhome-on-disk\nmark S 1 9\ninstance lab-a-1", isInDoubt},
 		"the same, when it was off":            {install{}, "identity 2 9\nhome-on-disk\nmark S 1 9\nage 5", isInDoubt},
 		"the home is a file system that stays": {install{}, "identity 2 9\nmark S 1 9\nage 5", isNew},
+		"an installer takes the login":         {marked, "identity 2 9\nlive\nage 5", isInDoubt},
 		"an image with another's mark":         {marked, "identity 2 9\nmark S 1 9", isNew},
 		"the seed is this install's":           {seeded, "identity 1 9\ninstance lab-a-1", isNew},
 		"the seed is another install's":        {seeded, "identity 1 9\ninstance lab-a-0", isInDoubt},

@@ -94,6 +94,7 @@ func TestOnARackWithIronic(t *testing.T) {
 		{"each kind of login", logins},
 		{"another spelling of a BMC passes no guard", otherSpellings},
 		{"a second node for a protected machine is refused", secondNode},
+		{"a node that is protected later is not booted from the network", protectedLater},
 		{"an enrolled node keeps the site's cleaning", enrolledCleaning},
 		{"a fingerprint is not dropped", fingerprintAtEnrolment},
 		{"an unused override is withdrawn", unusedOverride},

@@ -160,9 +160,39 @@ func (k *Keeper) CheckHosts(hosts []scenarios.Host) error {
 			return fmt.Errorf("%s: expected %s to be the %s host at %s, as in lab %s; found the %s host at %s",
 				host.Source, host.Name, other.Driver, other.Reachable(), lab.Name, host.Driver, host.Reachable())
 		}
+
+		if key := otherMachine(other, host); key != "" {
+			return fmt.Errorf("%s: expected %s to be the machine that lab %s has leased, found another %s", host.Source, host.Name, lab.Name, key)
+		}
 	}
 
 	return nil
+}
+
+// otherMachine returns the key by which a host would power another machine than it did, or "".
+func otherMachine(before, after scenarios.Host) string {
+	switch {
+	case after.BMC != nil && machineBehind(after.BMC) != machineBehind(before.BMC):
+		return "bmc"
+	case after.Provision != scenarios.ProvisionIronic:
+		return ""
+	case after.Ironic.Node != before.Ironic.Node:
+		return "ironic.node"
+	case after.Ironic.URL != before.Ironic.URL:
+		return "ironic.url"
+	default:
+		return ""
+	}
+}
+
+func machineBehind(bmc *scenarios.BMC) string {
+	if bmc == nil {
+		return ""
+	}
+
+	endpoint, _ := bmc.Endpoint() // loading has judged it
+
+	return endpoint.Machine()
 }
 
 // Attach leases a lab that is up, and reaches its hosts.

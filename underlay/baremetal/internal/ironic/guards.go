@@ -24,6 +24,16 @@ func guardOn(node *nodes.Node) string {
 	}
 }
 
+// CheckUnguarded refuses a node that has become somebody's since its deploy. Ironic would still boot it from the network.
+func (m *Machine) CheckUnguarded(ctx context.Context) error {
+	node, err := m.enrolled(ctx)
+	if err == nil && guardOn(node) != "" {
+		err = fmt.Errorf("node %s %s", nameOf(node), guardOn(node))
+	}
+
+	return m.blame(err)
+}
+
 // checkOtherNodes refuses a machine that another node may stand for. Ironic lets two nodes
 // have one BMC, and a deploy on the second wipes the first. own is nil if a node is to be enrolled.
 func (m *Machine) checkOtherNodes(ctx context.Context, own *nodes.Node) error {

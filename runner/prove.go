@@ -48,6 +48,7 @@ type Finding struct {
 // Prove deploys a sound plan, and then breaks its lab in one way after another to see whether verify notices.
 // A lab that does not come back from a fault is deployed anew. Each deployment is a run, in a numbered
 // folder under options.Dir, whose lab is never kept. Where it returns no Proof, nothing ran.
+// Unless the plan's input names a Trial, its labs replace one that a plain run has kept.
 func (p *Plan) Prove(ctx context.Context, options Options, how Proving) (*Proof, error) {
 	if err := p.Problems.Err(); err != nil {
 		return nil, err

@@ -64,6 +64,8 @@ func (f *proveFlags) prove(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 
+	f.input.Trial = "prove"
+
 	plan := f.catalog.Prepare(withFiles(f.input, args[0]), runner.ToRun)
 	if err := tell(cmd, plan); err != nil {
 		return err

@@ -23,7 +23,7 @@ func watched(t *testing.T, scenario string) *world {
 	dir := t.TempDir()
 	words := strings.NewReplacer(
 		"MONITOR", `description: web, every: 20ms, hosts: b, cmd: "cd `+dir+` && if [ -e down ]; then touch seen; echo no route; exit 7; fi"`,
-		"OUTAGE", "cd "+dir+" && touch down && until [ -e seen ]; do sleep 0.02; done && rm down && sleep 0.1 && rm seen",
+		"OUTAGE", "cd "+dir+" && rm -f seen && touch down && until [ -e seen ]; do sleep 0.02; done && rm down && sleep 0.1",
 		"DIR", dir,
 	)
 

@@ -128,9 +128,9 @@ verify:
 }
 
 func TestALocalStepIsKilledAtItsTimeout(t *testing.T) {
-	r := user(t, localLab+"steps: [{local: 'sleep 600 & echo $! >pid; wait', timeout: 5s}]\n")
+	r := user(t, localLab+"steps: [{local: 'sleep 600 & echo $! >pid; wait', timeout: 10s}]\n")
 
-	assert.Contains(t, r.Expect(1, "run", "s.yaml").Stdout, "timed out after 5s")
+	assert.Contains(t, r.Expect(1, "run", "s.yaml").Stdout, "timed out after 10s")
 	awaitEnd(t, r, "pid")
 	assert.Empty(t, privateFiles(r))
 }

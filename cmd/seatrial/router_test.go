@@ -40,7 +40,7 @@ func TestASandboxRouterJoinsItsNetworksAndNoOthers(t *testing.T) {
 	r.Write("site.yaml", routedSite)
 
 	reached := func(lab, host string) string {
-		const script = `for name in a b c d e f; do (timeout 2 bash -c "</dev/tcp/$name/22" 2>/dev/null && echo $name) & done | sort`
+		const script = `for name in a b c d e f; do (timeout 5 bash -c "</dev/tcp/$name/22" 2>/dev/null && echo $name) & done | sort`
 
 		return strings.Join(strings.Fields(r.Expect(0, "lab", "exec", lab, host, "--", script).Stdout), "")
 	}

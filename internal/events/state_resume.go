@@ -69,8 +69,8 @@ func (s *Step) hasFailed() bool {
 		}
 	}
 
-	// An interrupt or a lab error that comes after an outage gives the step its own status.
-	return s.Status == Failed || s.HasEndedInOutage()
+	// An outage is a failure, also where a crash, an interrupt or a lab error has come before the step's end.
+	return s.Status == Failed || s.failedMonitor() != ""
 }
 
 // forgetEditedFailures lets an edit of when take a host out of a step that it has failed.

@@ -102,11 +102,27 @@ func attachLog(ctx context.Context, env *steps.Env, host string, container conta
 	var log []byte
 
 	err := withSession(ctx, env, func(session *kube.Session) error {
-		options := &corev1.PodLogOptions{Container: container.name, Previous: container.previous, TailLines: new(int64(500))}
+		pods := session.API.CoreV1().Pods(container.namespace)
+
+		read := func(previous bool) ([]byte, error) {
+			options := &corev1.PodLogOptions{Container: container.name, Previous: previous, TailLines: new(int64(500))}
+
+			return pods.GetLogs(container.pod, options).Do(ctx).Raw()
+		}
 
 		var err error
 
-		log, err = session.API.CoreV1().Pods(container.namespace).GetLogs(container.pod, options).Do(ctx).Raw()
+		log, err = read(container.previous)
+
+		// The kubelet may have started it again since the check looked.
+		if !container.previous && (err != nil || len(log) == 0) {
+			if earlier, failure := read(true); failure == nil {
+				log = earlier
+
+				return nil
+			}
+		}
+
 		if err != nil {
 			log = []byte("could not be read: " + err.Error())
 		}

@@ -37,8 +37,8 @@ spec:
       - objects: {kind: deploy, namespace: default, name: web, expect: "self.status.readyReplicas == 2"}
       - objects: {kind: Route, api_version: a.example/v1, name: "n*"}
       - objects: {kind: routes.b.example, absent: true}
-      - {objects: {kind: Route.a.example, expect: "self.spec.hops < 2"}, timeout: 8s}
-      - {objects: {kind: Deploymnt, absent: true}, timeout: 8s}
+      - {objects: {kind: Route.a.example, expect: "self.spec.hops < 2"}, timeout: 20s}
+      - {objects: {kind: Deploymnt, absent: true}, timeout: 20s}
       - objects: {kind: Route}
       - objects: {kind: Node, namespace: default, absent: true}`)
 

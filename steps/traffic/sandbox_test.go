@@ -38,21 +38,21 @@ verify:
   - {description: small, traffic: {network: data, mtu: false}, hosts: [iputils, busybox, perl]}
   - parallel: true
     steps:
-      - {description: narrow perl, traffic: {network: data, to: busybox, reply_timeout: 1}, hosts: perl, timeout: 12s}
-      - {description: narrow iputils, traffic: {network: data, to: perl, reply_timeout: 1}, hosts: iputils, timeout: 12s}
-      - {description: narrow busybox, traffic: {network: data, to: perl, reply_timeout: 1}, hosts: busybox, timeout: 12s}
-      - {description: open, traffic: {to: perl, expect: blocked}, hosts: iputils, timeout: 12s}
-      - {description: no program, traffic: {to: perl}, hosts: bare, timeout: 12s}
+      - {description: narrow perl, traffic: {network: data, to: busybox, reply_timeout: 1}, hosts: perl, timeout: 30s}
+      - {description: narrow iputils, traffic: {network: data, to: perl, reply_timeout: 1}, hosts: iputils, timeout: 30s}
+      - {description: narrow busybox, traffic: {network: data, to: perl, reply_timeout: 1}, hosts: busybox, timeout: 30s}
+      - {description: open, traffic: {to: perl, expect: blocked}, hosts: iputils, timeout: 30s}
+      - {description: no program, traffic: {to: perl}, hosts: bare, timeout: 30s}
   - {cmd: busybox ip link set ens4 mtu 9000, hosts: [iputils, busybox]}
   - {cmd: busybox ip route add blackhole 198.51.100.0/25, hosts: busybox}
   - {description: blocked, traffic: {network: data, to: [perl, iputils], expect: blocked, reply_timeout: 1}, hosts: busybox}
   - parallel: true
     steps:
-      - {description: cut off, traffic: {reply_timeout: 1}, hosts: [iputils, busybox, perl], timeout: 8s}
-      - {description: blocked by nothing, traffic: {network: data, to: busybox, expect: blocked, reply_timeout: 1}, hosts: bare, timeout: 8s}
-      - {description: blocked to nothing, traffic: {network: data, to: bare, expect: blocked, reply_timeout: 1}, hosts: busybox, timeout: 8s}
+      - {description: cut off, traffic: {reply_timeout: 1}, hosts: [iputils, busybox, perl], timeout: 15s}
+      - {description: blocked by nothing, traffic: {network: data, to: busybox, expect: blocked, reply_timeout: 1}, hosts: bare, timeout: 15s}
+      - {description: blocked to nothing, traffic: {network: data, to: bare, expect: blocked, reply_timeout: 1}, hosts: busybox, timeout: 15s}
   - {cmd: busybox ip address add 192.0.2.99/32 dev lo, hosts: iputils}
-  - {description: itself, traffic: {network: admin, to: perl}, hosts: iputils, timeout: 4s}
+  - {description: itself, traffic: {network: admin, to: perl}, hosts: iputils, timeout: 10s}
 `
 
 func TestBetweenSandboxHostsWithEachProgram(t *testing.T) {

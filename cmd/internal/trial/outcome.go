@@ -20,8 +20,8 @@ type Failure struct {
 	Line      string `json:"line"`
 	Signature string `json:"signature"`
 
-	// neutral is the line and its context, without the value that the trial was given.
-	neutral string
+	// neutral and neutralContext are the cause's line and context, without the value that the trial was given.
+	neutral, neutralContext string
 	// title is the step's description, and neutralTitle the same without that value.
 	title, neutralTitle string
 	// sharesSource means that a loop or an include has made several steps of the source.
@@ -37,7 +37,17 @@ func (f Failure) Is(other Failure) bool {
 		return f.isInStepOf(other)
 	}
 
-	return f.Step == other.Step && f.Source == other.Source && f.neutral != "" && f.neutral == other.neutral
+	isSameStep := f.Step == other.Step && f.Source == other.Source
+
+	return isSameStep && f.neutral != "" && f.neutral == other.neutral && agreeAsFarAsTheyGo(f.neutralContext, other.neutralContext)
+}
+
+// agreeAsFarAsTheyGo allows for long texts, which values of different lengths have had cut at different places.
+func agreeAsFarAsTheyGo(a, b string) bool {
+	startOfA, isACut := strings.CutSuffix(a, "…")
+	startOfB, isBCut := strings.CutSuffix(b, "…")
+
+	return a == b || isACut && strings.HasPrefix(startOfB, startOfA) || isBCut && strings.HasPrefix(startOfA, startOfB)
 }
 
 // isInStepOf allows for a template that moves a step, and for one that makes several of one line.
@@ -123,7 +133,8 @@ func (o *Outcome) add(step reports.Step, cause *reports.Cause, value string) {
 
 	// Only a name needs this. A number could as well be an exit code.
 	if strings.Trim(value, "0123456789") != "" {
-		failure.neutral = strings.ReplaceAll(cause.Context+"\n"+cause.Line, value, "\x00")
+		failure.neutral = strings.ReplaceAll(cause.Line, value, "\x00")
+		failure.neutralContext = strings.ReplaceAll(cause.Context, value, "\x00")
 	}
 
 	if !o.Has(failure) {

@@ -18,5 +18,6 @@ func TestSignaturesMayDifferOnlyByTheNameOfTheBuild(t *testing.T) {
 
 	assert.True(t, failureOf("jammy", "", "no package for jammy").Is(failureOf("noble", "", "no package for noble")))
 	assert.True(t, failureOf("jammy", "Install jammy", "no package").Is(failureOf("noble", "Install noble", "no package")))
+	assert.True(t, failureOf("jammy", "curl jammy/main/Pack…", "exit code 22").Is(failureOf("oracular", "curl oracular/main/P…", "exit code 22")))
 	assert.False(t, failureOf("jammy", "main.load", "panic: nil map").Is(failureOf("noble", "main.save", "panic: nil map")))
 }

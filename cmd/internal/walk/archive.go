@@ -79,7 +79,7 @@ func (u *unpacking) read(stream io.Reader, name Name, level int) error {
 
 	switch decompress := decompressorOf(head); {
 	case isTar(head):
-		err = u.readTar(tar.NewReader(buffered), name, level+1)
+		err = u.readTar(tar.NewReader(endless{buffered}), name, level+1)
 		if err == nil {
 			_, err = io.Copy(io.Discard, buffered) // a checksum stands at the very end
 		}
@@ -92,6 +92,18 @@ func (u *unpacking) read(stream io.Reader, name Name, level int) error {
 	}
 
 	return blame(name, err)
+}
+
+// endless is the stream of a tar, which ends with blocks of zeros and is not read beyond them.
+type endless struct{ io.Reader }
+
+func (e endless) Read(into []byte) (int, error) {
+	n, err := e.Reader.Read(into)
+	if n == 0 && errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+
+	return n, err
 }
 
 var errTooDeep = fmt.Errorf("archives may be nested %d deep, and this one lies deeper", deepestNesting)
@@ -137,7 +149,13 @@ func (u *unpacking) readTar(archive entries, name Name, level int) error {
 			return err
 		}
 
-		inside, err := u.admit(header.Name, header.Size)
+		// The holes of a sparse file count only if it is read.
+		size := header.Size
+		if isSparse(header) {
+			size = 0
+		}
+
+		inside, err := u.admit(header.Name, size)
 		if err != nil {
 			return err
 		}

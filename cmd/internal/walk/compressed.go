@@ -1,8 +1,10 @@
 package walk
 
 import (
+	"bufio"
 	"bytes"
 	"compress/bzip2"
+	"errors"
 	"io"
 
 	"github.com/klauspost/compress/gzip"
@@ -22,16 +24,72 @@ func decompressorOf(head []byte) decompressor {
 
 	switch {
 	case startsWith("\x1f\x8b\x08"):
-		return func(stream io.Reader) (io.ReadCloser, error) { return gzip.NewReader(stream) }
+		return openGzip
 	case startsWith(xz.Magic):
 		return openXZ
-	case startsWith("\x28\xb5\x2f\xfd"):
+	case startsWith("\x28\xb5\x2f\xfd"), startsWith("\x50\x2a\x4d\x18"): // pzstd starts with a frame of its own
 		return openZstd
 	case startsWith("BZh") && bytes.HasPrefix(head[min(4, len(head)):], []byte("1AY&SY")):
 		return func(stream io.Reader) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(stream)), nil }
 	default:
 		return nil
 	}
+}
+
+// paddedGzip allows zeros after a member, as gzip does. BSD's tar writes them to a pipe.
+type paddedGzip struct {
+	*gzip.Reader
+	source *bufio.Reader
+}
+
+func openGzip(stream io.Reader) (io.ReadCloser, error) {
+	source := bufio.NewReader(stream)
+
+	member, err := gzip.NewReader(source)
+	if err != nil {
+		return nil, err
+	}
+
+	member.Multistream(false)
+
+	return paddedGzip{member, source}, nil
+}
+
+func (p paddedGzip) Read(into []byte) (int, error) {
+	for {
+		n, err := p.Reader.Read(into)
+		if !errors.Is(err, io.EOF) {
+			return n, err
+		}
+
+		if n > 0 {
+			return n, nil
+		}
+
+		if err := p.nextMember(); err != nil {
+			return 0, err
+		}
+	}
+}
+
+func (p paddedGzip) nextMember() error {
+	for {
+		next, err := p.source.Peek(1)
+		if err != nil {
+			return err
+		}
+
+		if next[0] != 0 {
+			break
+		}
+
+		_, _ = p.source.Discard(1) // it is in the buffer
+	}
+
+	err := p.Reset(p.source)
+	p.Multistream(false)
+
+	return err
 }
 
 func openXZ(stream io.Reader) (io.ReadCloser, error) {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -16,6 +17,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/seatrial/seatrial/fixtures/need"
 )
 
 // entry is a file, or a link if it has a target.
@@ -162,6 +165,8 @@ func TestUnsafeAndBrokenArchivesAreRefused(t *testing.T) {
 		{gzipped(t, huge.String()), "sent: it unpacks to more than its limit of 4096 MiB"},
 		{whole[:2*HeadSize], "sent: the file is cut short"},
 		{whole[:len(whole)-2*blockSize], "sent: the file is cut short"},
+		{gzipped(t, whole[:len(whole)-2*blockSize]), "sent: the file is cut short"},
+		{packed + "no member of a gzip file", "invalid header"},
 		{packed[:len(packed)-4], "sent: the file is cut short"},
 		{packed[:len(packed)-8] + "\x00\x00\x00\x00" + packed[len(packed)-4:], "checksum"},
 		{zipped(t, entry{name: "a", content: "b"})[:50], "sent: the file is damaged or cut short"},
@@ -170,6 +175,40 @@ func TestUnsafeAndBrokenArchivesAreRefused(t *testing.T) {
 
 		assert.ErrorContains(t, err, c.message)
 	}
+}
+
+func TestWhatOtherToolsPutAroundAnArchiveIsPassedOver(t *testing.T) {
+	whole := tarred(t, entry{name: "a", content: "text"})
+	padding := string(make([]byte, 5000))
+
+	want, err := walkContent(t, Walker{}, whole)
+	require.NoError(t, err)
+	require.NotEmpty(t, want)
+
+	encoder, err := zstd.NewWriter(nil)
+	require.NoError(t, err)
+
+	for name, content := range map[string]string{
+		"zeros":              gzipped(t, whole) + padding,
+		"two members":        gzipped(t, whole[:700]) + gzipped(t, whole[700:]) + padding,
+		"a frame of pzstd's": "\x50\x2a\x4d\x18\x04\x00\x00\x00size" + string(encoder.EncodeAll([]byte(whole), nil)),
+	} {
+		found, err := walkContent(t, Walker{}, content)
+		require.NoError(t, err, name)
+		assert.Equal(t, want, found, name)
+	}
+}
+
+func TestTheHolesOfAFileThatIsNotReadDoNotCount(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "unwanted"), nil, 0o600))
+	require.NoError(t, os.Truncate(filepath.Join(dir, "unwanted"), 8<<20))
+
+	packed, err := exec.CommandContext(t.Context(), need.Tool(t, "tar"), "-C", dir, "-Sczf", "-", "unwanted").Output()
+	require.NoError(t, err)
+
+	_, err = walkContent(t, Walker{Largest: 1 << 20}, string(packed))
+	assert.NoError(t, err)
 }
 
 func TestTheLimitCountsAllThatIsUnpacked(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	"github.com/seatrial/seatrial/internal/events"
 	"github.com/seatrial/seatrial/internal/plain"
 	"github.com/seatrial/seatrial/reports/internal/page"
+	"github.com/seatrial/seatrial/reports/internal/runs"
 )
 
 const (
@@ -56,7 +57,7 @@ func locate(top *os.Root, wanted string) (run, name string, found bool) {
 	run = wanted
 	name = "."
 
-	for !isPlainFile(top, journalOf(run)) {
+	for !isPlainFile(top, journalOf(run)) || isKeptByRun(top, run) {
 		if run == "." || isHidden(path.Base(run)) {
 			return "", "", false
 		}
@@ -66,6 +67,17 @@ func locate(top *os.Root, wanted string) (run, name string, found bool) {
 	}
 
 	return run, name, true
+}
+
+// isKeptByRun reports whether a folder lies among a run's logs or artifacts, where a journal is only a file.
+func isKeptByRun(top *os.Root, folder string) bool {
+	for ; folder != "."; folder = path.Dir(folder) {
+		if slices.Contains(runs.OwnFolders, path.Base(folder)) && isPlainFile(top, journalOf(path.Dir(folder))) {
+			return true
+		}
+	}
+
+	return false
 }
 
 func isPlainFile(top *os.Root, name string) bool {

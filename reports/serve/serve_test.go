@@ -140,6 +140,7 @@ func TestAFileIsNeverAPage(t *testing.T) {
 	s.addRun("night", "shop", 1)
 	s.write("night/report.html", script)
 	s.write("night/artifacts/report.html", script)
+	s.write("night/artifacts/events.jsonl", "a suite's own")
 	s.write("night/artifacts/a.svg", `<?xml version="1.0"?><svg onload="alert(1)"/>`)
 	s.write("night/artifacts/named.png", script)
 	s.write("night/artifacts/real.png", "\x89PNG\r\n\x1a\n")

@@ -9,9 +9,10 @@ import (
 )
 
 // Entities, unlike backslashes, mean the same in every dialect and inside tables.
-// A word joiner keeps a CI page from turning @name into a mention.
+// A word joiner keeps a CI page from turning @name into a mention. A bare address would become a link that shows its entities.
 var escaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `\`, "&#92;", "`", "&#96;", "*", "&#42;", "_", "&#95;",
-	"[", "&#91;", "]", "&#93;", "|", "&#124;", "~", "&#126;", "#", "&#35;", "$", "&#36;", "@", "@&#8288;")
+	"[", "&#91;", "]", "&#93;", "|", "&#124;", "~", "&#126;", "#", "&#35;", "$", "&#36;", "@", "@&#8288;",
+	"://", "&#58;//", "www.", "www&#46;")
 
 // Text makes words one line that holds no markup.
 func Text(words string) string { return escaper.Replace(plain.Line(words, 1000)) }

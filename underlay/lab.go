@@ -161,7 +161,13 @@ func (l *Lab) Up(ctx context.Context) error {
 // Attach fills Hosts for a lab that an earlier process brought up. The roles of
 // the hosts in current replace the stored ones, and so do their logins unless the lab created them.
 func (l *Lab) Attach(ctx context.Context, current ...scenarios.Host) error {
-	l.refresh(current)
+	// Later commands on the lab do not read the rack's file.
+	if l.refresh(current) {
+		if err := l.update(func(*LabState) {}); err != nil {
+			return err
+		}
+	}
+
 	state := l.State()
 	if !state.Up {
 		return fmt.Errorf("lab %s never came up", state.Name)
@@ -172,7 +178,8 @@ func (l *Lab) Attach(ctx context.Context, current ...scenarios.Host) error {
 	return l.connect()
 }
 
-func (l *Lab) refresh(current []scenarios.Host) {
+// refresh reports whether a rack has changed what may be wiped.
+func (l *Lab) refresh(current []scenarios.Host) (mustSave bool) {
 	byName := map[string]scenarios.Host{}
 	for _, host := range current {
 		byName[host.Name] = host
@@ -198,12 +205,16 @@ func (l *Lab) refresh(current []scenarios.Host) {
 		stored.SSH = host.SSH
 		stored.BMC = host.BMC
 		stored.Ironic = host.Ironic
-		stored.Protected = stored.Protected || host.Protected
+
+		mustSave = mustSave || stored.Protected != host.Protected
+		stored.Protected = host.Protected
 
 		if host.Driver == stored.Driver {
 			stored.Setup = host.Setup
 		}
 	}
+
+	return mustSave
 }
 
 func (l *Lab) creates(host scenarios.Host) bool {

@@ -342,3 +342,17 @@ func TestAHostCannotChangeWhatItsMachineIsLeasedBy(t *testing.T) {
 
 	assert.Contains(t, user.Expect(2, "check", "scenario.yaml").Stderr, "cannot have another ssh.port")
 }
+
+func TestAResumeLearnsThatItsMachineIsProtected(t *testing.T) {
+	s := ownPool(t, 1)
+
+	user := s.user("{name: node, any_of: "+s.write()+"}", `steps: [{cmd: "false", hosts: node}]`)
+	user.Expect(1, "run", "scenario.yaml", "--out", "out")
+
+	s.keys[0] += ", provision: none"
+	s.write()
+	user.Expect(1, "resume", "out")
+
+	out := user.Expect(3, "lab", "power", "lab", "node", "cycle", "--boot", "pxe", "--allow-reimage")
+	assert.Contains(t, out.Stderr, "never booted from the network")
+}

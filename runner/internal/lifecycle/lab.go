@@ -171,12 +171,15 @@ func (k *Keeper) CheckHosts(hosts []scenarios.Host) error {
 
 // otherMachine returns the key by which a host would power another machine than it did, or "".
 func otherMachine(before, after scenarios.Host) string {
+	// The driver refuses a node that does not have the host's BMC.
+	isHeldToBMC := before.Ironic.Node == "" && after.BMC != nil
+
 	switch {
 	case after.BMC != nil && machineBehind(after.BMC) != machineBehind(before.BMC):
 		return "bmc"
 	case after.Provision != scenarios.ProvisionIronic:
 		return ""
-	case after.Ironic.Node != before.Ironic.Node:
+	case after.Ironic.Node != before.Ironic.Node && !isHeldToBMC:
 		return "ironic.node"
 	case after.Ironic.URL != before.Ironic.URL:
 		return "ironic.url"

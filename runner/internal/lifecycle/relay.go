@@ -104,9 +104,9 @@ func FixedSubnets(networks []scenarios.Network, hosts []scenarios.Host) []string
 
 			switch {
 			case !joins:
-			case network.Exists() && !network.HasDHCP():
+			case network.Exists():
 				names = append(names, fmt.Sprintf("the address %s on %s", link.Address, network.Bridge+network.Device))
-			case !network.Exists() && len(network.Pool) == 0:
+			case len(network.Pool) == 0:
 				names = append(names, fmt.Sprintf("the subnet %s on %s", network.CIDR, hypervisor))
 			}
 		}

@@ -103,7 +103,7 @@ func (w *world) catalog() runner.Catalog {
 	lookingBack := steps.Kind{Key: "retrospect", New: func() steps.Action { return &retrospect{probe{world: w}} }}
 
 	return runner.Catalog{
-		Kinds:   slices.Concat([]steps.Kind{kind, lookingBack}, shell.Kinds(), machine.Kinds(), files.Kinds(), inventory.Kinds(), output.Kinds()),
+		Kinds:   slices.Concat([]steps.Kind{kind}, shell.Kinds(), machine.Kinds(), files.Kinds(), inventory.Kinds(), output.Kinds(), []steps.Kind{lookingBack}),
 		Drivers: map[string]underlay.Driver{"local": local.New(), "mortal": w.hosts, "folders": folders{local.New(), local.New().(underlay.Creator)}},
 	}
 }

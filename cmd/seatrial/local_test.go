@@ -61,6 +61,8 @@ func crashAt(t *testing.T, r *cli.Runner, file string, flags ...string) {
 }
 
 func TestALocalStepRunsOnceInItsFilesFolder(t *testing.T) {
+	t.Parallel()
+
 	r := user(t, localLab+`defaults: {hosts: all, sudo: true}
 steps:
   - {cmd: echo from-$SEATRIAL_HOST, hosts: a, capture: WORD, sudo: false}
@@ -83,6 +85,8 @@ steps:
 }
 
 func TestALocalStepStartsWhereItsFilesOtherPathsDo(t *testing.T) {
+	t.Parallel()
+
 	r := user(t, localLab+"sentences: [words/mark.yaml]\nsteps:\n{% include 'text/step.j2' %}\n")
 	r.Write("text/step.j2", "  - local: echo template >>ran\n")
 	r.Write("words/mark.yaml", "sentence: I leave a mark\nparams: {}\nsteps: [{local: echo defined >>ran}]\n")
@@ -96,6 +100,8 @@ func TestALocalStepStartsWhereItsFilesOtherPathsDo(t *testing.T) {
 }
 
 func TestTheInventoryFollowsTheRun(t *testing.T) {
+	t.Parallel()
+
 	r := userWith(t, localLab+`steps:
   - {inventory: forget, hosts: b}
   - {inventory: {add_roles: [control]}, hosts: c}
@@ -108,6 +114,8 @@ func TestTheInventoryFollowsTheRun(t *testing.T) {
 }
 
 func TestWhereALocalStepsConditionIsTried(t *testing.T) {
+	t.Parallel()
+
 	r := user(t, localLab+`steps:
   - {cmd: touch on-host, hosts: a}
   - {local: echo 2 >>ran, when: test -e s.yaml}
@@ -136,6 +144,8 @@ func TestALocalStepIsKilledAtItsTimeout(t *testing.T) {
 }
 
 func TestAnInterruptEndsALocalStep(t *testing.T) {
+	t.Parallel()
+
 	r := user(t, localLab+"steps: [{local: 'echo $$ >pid; sleep 600'}]\nfinally: [{local: 'echo $SEATRIAL_STATUS >told'}]\n")
 
 	process := r.Start(r.Command("run", "s.yaml"))
@@ -149,6 +159,8 @@ func TestAnInterruptEndsALocalStep(t *testing.T) {
 }
 
 func TestALocalStepKeepsItsWayToTheLabWhenTheRunnerIsKilled(t *testing.T) {
+	t.Parallel()
+
 	r := userWith(t, localLab+`steps:
   - local: |
       set -e
@@ -176,6 +188,8 @@ func TestALocalStepKeepsItsWayToTheLabWhenTheRunnerIsKilled(t *testing.T) {
 }
 
 func TestWhatFollowsACrashEndsALocalStepAndRemovesItsFiles(t *testing.T) {
+	t.Parallel()
+
 	const waits = "steps: [{local: 'echo $$ >pid; until test -e go; do sleep 0.05; done; echo x >ended'}]\n"
 
 	for name, follow := range map[string]func(r *cli.Runner){
@@ -206,6 +220,8 @@ func TestWhatFollowsACrashEndsALocalStepAndRemovesItsFiles(t *testing.T) {
 }
 
 func TestARehearsalRunsNothingHereUnlessItIsAllowedTo(t *testing.T) {
+	t.Parallel()
+
 	const site = "underlay: {hosts: [{name: a, address: 192.0.2.1}]}\n"
 
 	for name, files := range map[string][2]string{
@@ -263,6 +279,8 @@ func TestARehearsalRunsNothingHereUnlessItIsAllowedTo(t *testing.T) {
 }
 
 func TestACleanupStepIsToldTheVerdictSoFar(t *testing.T) {
+	t.Parallel()
+
 	const report = `{local: 'echo $SEATRIAL_STATUS $(head -n 1 "$SEATRIAL_RUN_DIR/summary.md" | cut -d " " -f 3) >>told; cp "$SEATRIAL_RUN_DIR/summary.md" seen.md'}`
 
 	for name, want := range map[string]struct {
@@ -288,6 +306,8 @@ func TestACleanupStepIsToldTheVerdictSoFar(t *testing.T) {
 }
 
 func TestWhatALocalStepInheritsIsMasked(t *testing.T) {
+	t.Parallel()
+
 	r := user(t, localLab+`steps: [{local: 'echo "$VAULT_TOKEN $TOKENIZERS_PARALLELISM"'}]`)
 	r.Env = append(r.Env, "VAULT_TOKEN=hvs.not-for-logs", "TOKENIZERS_PARALLELISM=false")
 
@@ -297,6 +317,8 @@ func TestWhatALocalStepInheritsIsMasked(t *testing.T) {
 }
 
 func TestWhatALocalStepInheritedStaysMaskedAfterAResume(t *testing.T) {
+	t.Parallel()
+
 	r := user(t, localLab+`steps: [{local: 'echo "Bearer $VAULT_TOKEN"', capture: HEADER}, {cmd: 'echo "$HEADER"; false', hosts: all}]`)
 	r.Env = append(r.Env, "VAULT_TOKEN=hvs.not-for-logs")
 	r.Expect(1, "run", "s.yaml", "--out", "out")
@@ -310,6 +332,8 @@ func TestWhatALocalStepInheritedStaysMaskedAfterAResume(t *testing.T) {
 const passedReport = `<testsuite><testcase name="a"/></testsuite>`
 
 func TestALocalSuiteDoesNotPassOnAnotherRunsReport(t *testing.T) {
+	t.Parallel()
+
 	const lab = "underlay: {driver: local, hosts: [a]}\n"
 
 	r := user(t, lab+"steps: [{local: 'echo yes >begun; until [ -e go ]; do sleep 0.1; done', junit: report.xml}]")
@@ -334,6 +358,8 @@ func TestALocalSuiteDoesNotPassOnAnotherRunsReport(t *testing.T) {
 }
 
 func TestALocalSuiteDoesNotFindWhatEarlierRunsKept(t *testing.T) {
+	t.Parallel()
+
 	r := user(t, localLab+`steps: [{local: 'mkdir -p a/reports; cp passed a/reports/TEST-x.xml', junit: "**/*.xml", artifacts: ["**/reports", "**/artifacts"]}]`)
 	r.Write("passed", passedReport)
 
@@ -348,6 +374,8 @@ func TestALocalSuiteDoesNotFindWhatEarlierRunsKept(t *testing.T) {
 }
 
 func TestCtrlCInALabShellIsTheCommands(t *testing.T) {
+	t.Parallel()
+
 	r := user(t, localLab)
 	r.Expect(0, "lab", "up", "s.yaml")
 

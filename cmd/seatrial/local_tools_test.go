@@ -57,6 +57,8 @@ func withRsync(t *testing.T) string {
 }
 
 func TestSSHAndItsKinReachEachDriversHosts(t *testing.T) {
+	t.Parallel()
+
 	for driver, underlay := range map[string]func(*testing.T) string{
 		"local": func(*testing.T) string { return "{driver: local, hosts: [a]}" },
 		"sandbox": func(t *testing.T) string {
@@ -79,6 +81,8 @@ func TestSSHAndItsKinReachEachDriversHosts(t *testing.T) {
 }
 
 func TestAForwardedConnectionCanBeHalfClosed(t *testing.T) {
+	t.Parallel()
+
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 
@@ -101,6 +105,8 @@ steps: [{local: 'head -c 3000000 /dev/zero | ssh -F "$SEATRIAL_SSH_CONFIG" -W %s
 }
 
 func TestAHostWithoutSFTPIsNamed(t *testing.T) {
+	t.Parallel()
+
 	need.Root(t)
 
 	server := sshd.New(t, sshd.Options{Busybox: true})
@@ -128,6 +134,8 @@ const becomeRoot = `- hosts: web
 `
 
 func TestAnsibleReachesAHostBehindAJump(t *testing.T) {
+	t.Parallel()
+
 	need.Root(t)
 
 	gate := sshd.New(t, sshd.Options{})
@@ -197,6 +205,8 @@ verify:
 }
 
 func TestLabShell(t *testing.T) {
+	t.Parallel()
+
 	r := userWith(t, "underlay: {driver: local, hosts: [{name: a, roles: [web, 'no']}, b]}\n", "ssh", "kubectl", "ansible-inventory")
 	r.Env = append(r.Env, "KUBECONFIG="+r.Write("own-kubeconfig", "the user's own cluster"))
 	r.Expect(0, "lab", "up", "s.yaml")
@@ -226,6 +236,8 @@ func TestLabShell(t *testing.T) {
 }
 
 func TestLabExecStandsInForSSH(t *testing.T) {
+	t.Parallel()
+
 	need.Root(t)
 
 	if _, err := exec.LookPath("git"); err != nil {
@@ -296,5 +308,7 @@ func TestTheExampleOfOwnToolsPasses(t *testing.T) {
 }
 
 func TestThePageOnToolsCanBeFollowed(t *testing.T) {
+	t.Parallel()
+
 	manual.Follow(t, userWith(t, "", "ssh", "scp", "rsync", "ansible-inventory"), "../../docs/tools.md", "Trying things by hand")
 }

@@ -32,6 +32,8 @@ hosts:
 `
 
 func TestASandboxRouterJoinsItsNetworksAndNoOthers(t *testing.T) {
+	t.Parallel()
+
 	need.Root(t)
 	need.Tool(t, "ip")
 	need.Tool(t, "bash")
